@@ -1,0 +1,122 @@
+"""Train and use word embeddings.
+
+The public API is what this module lists in `__all__`, and what the packages among those names list
+in theirs. Every other module is internal and may change.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from wordkiln.errors import (
+    ClusterError,
+    CorpusError,
+    DivergenceError,
+    FileError,
+    FormatError,
+    LimitError,
+    MissingExtraError,
+    MissingFileError,
+    NotTrainedError,
+    OptionError,
+    OptionTypeError,
+    OutOfMemoryError,
+    StateError,
+    UnknownWordError,
+    WordkilnError,
+    WordkilnWarning,
+)
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that `import wordkiln` costs next to nothing.
+_PACKAGES = ("compat", "debias", "distributed", "evaluate", "export", "plot")
+_HOMES = {
+    "Cooccurrence": "corpus.cooccurrence",
+    "Corpus": "corpus.corpus",
+    "Phrases": "corpus.phrases",
+    "KeyedVectors": "vectors.keyed",
+    "align": "vectors.alignment",
+    "most_moved": "vectors.alignment",
+    "FastText": "models.fasttext",
+    "GloVe": "models.glove",
+    "LSA": "models.lsa",
+    "MixtureLM": "models.language.mixture",
+    "NGramLM": "models.language.ngram",
+    "NeuralLM": "models.language.neural",
+    "PPMI": "models.pmi",
+    "Word2Vec": "models.word2vec",
+    "load": "models.loading",
+    "ppmi": "models.pmi",
+    "instruction_set": "runtime.cpu",
+}
+
+__all__ = [
+    "LSA",
+    "PPMI",
+    "ClusterError",
+    "Cooccurrence",
+    "Corpus",
+    "CorpusError",
+    "DivergenceError",
+    "FastText",
+    "FileError",
+    "FormatError",
+    "GloVe",
+    "KeyedVectors",
+    "LimitError",
+    "MissingExtraError",
+    "MissingFileError",
+    "MixtureLM",
+    "NGramLM",
+    "NeuralLM",
+    "NotTrainedError",
+    "OptionError",
+    "OptionTypeError",
+    "OutOfMemoryError",
+    "Phrases",
+    "StateError",
+    "UnknownWordError",
+    "Word2Vec",
+    "WordkilnError",
+    "WordkilnWarning",
+    "align",
+    "compat",
+    "debias",
+    "distributed",
+    "evaluate",
+    "export",
+    "instruction_set",
+    "load",
+    "most_moved",
+    "plot",
+    "ppmi",
+]
+
+if _TYPE_CHECKING:
+    from wordkiln import compat, debias, distributed, evaluate, export, plot
+    from wordkiln.corpus.cooccurrence import Cooccurrence
+    from wordkiln.corpus.corpus import Corpus
+    from wordkiln.corpus.phrases import Phrases
+    from wordkiln.models.fasttext import FastText
+    from wordkiln.models.glove import GloVe
+    from wordkiln.models.language.mixture import MixtureLM
+    from wordkiln.models.language.neural import NeuralLM
+    from wordkiln.models.language.ngram import NGramLM
+    from wordkiln.models.loading import load
+    from wordkiln.models.lsa import LSA
+    from wordkiln.models.pmi import PPMI, ppmi
+    from wordkiln.models.word2vec import Word2Vec
+    from wordkiln.runtime.cpu import instruction_set
+    from wordkiln.vectors.alignment import align, most_moved
+    from wordkiln.vectors.keyed import KeyedVectors
+else:
+
+    def __getattr__(name):
+        if name in _PACKAGES:
+            return _import_module(f"wordkiln.{name}")
+        if name in _HOMES:
+            return getattr(_import_module(f"wordkiln.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'wordkiln' has no attribute {name!r}")
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,1 @@
+"""Internal: thin Cython over csrc/. It checks buffers, releases the GIL and calls C."""

@@ -1,0 +1,1 @@
+"""Internal: text to ids, vocabularies and co-occurrence counts."""

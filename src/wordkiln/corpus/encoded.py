@@ -1,0 +1,27 @@
+"""A corpus as integers: what every model trains on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordkiln.formats.keys import Key
+
+# Every sentence ends with exactly one of these: the strongest that applies. Also in csrc/ids.h.
+SENTENCE_END = -1  # a line, a row or an item of an iterable
+PARAGRAPH_END = -2  # a blank line follows, in a text file
+DOCUMENT_END = -3  # a text file ends; every row and every item is a document too
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """`ids` holds indexes into `types`, and end marks. No sentence is empty."""
+
+    types: list[Key]  # the distinct tokens, in the order of their first appearance
+    counts: NDArray[np.int64]  # of each type
+    ids: NDArray[np.int32]  # in memory, or mapped from a file when large
+    n_sentences: int
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.ids) - self.n_sentences

@@ -1,0 +1,121 @@
+"""The errors and the warning. Each message says what went wrong, where, and what to do."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from importlib import import_module
+from types import FrameType, ModuleType
+
+
+class WordkilnError(Exception):
+    """The base of every error that wordkiln raises."""
+
+
+class OptionError(WordkilnError, ValueError):
+    """An option or argument has a value that cannot be used."""
+
+
+class OptionTypeError(OptionError, TypeError):
+    """An option or argument is unknown, or of the wrong type."""
+
+
+class CorpusError(WordkilnError, ValueError):
+    """The text cannot be read, or there is nothing in it to train on."""
+
+
+class FormatError(WordkilnError, ValueError):
+    """A file is damaged or of another format, or a format cannot hold the data."""
+
+
+class LimitError(WordkilnError, ValueError):
+    """The input is past a stated limit."""
+
+
+class OutOfMemoryError(WordkilnError, MemoryError):
+    """The arrays would not fit in memory."""
+
+
+class FileError(WordkilnError, OSError):
+    """A file cannot be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file or folder does not exist."""
+
+
+class UnknownWordError(WordkilnError, KeyError):
+    """A word is not in the vocabulary."""
+
+    __str__ = Exception.__str__  # KeyError would show the message in quotes
+
+
+class StateError(WordkilnError, RuntimeError):
+    """The call does not suit the state that the model is in."""
+
+
+class NotTrainedError(StateError):
+    """The model was used before `train()`."""
+
+
+class DivergenceError(WordkilnError, FloatingPointError):
+    """Training blew up."""
+
+
+class ClusterError(WordkilnError, RuntimeError):
+    """A cluster cannot be reached, or cannot do the work."""
+
+
+class MissingExtraError(WordkilnError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class WordkilnWarning(UserWarning):
+    """Something about the input or the result that the user must know."""
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the nearest line outside this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, WordkilnWarning, stacklevel=level)
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """A sentence (after a space) that lists near spellings of `name`, or nothing."""
+    from difflib import get_close_matches
+
+    if not isinstance(name, str):
+        return ""
+    folded = name.lower()
+    # Comparing with every word of a large vocabulary would take seconds.
+    alike = {
+        key.lower(): key
+        for key in known
+        if isinstance(key, str)
+        and abs(len(key) - len(name)) <= 2
+        and (key[:1].lower() == folded[:1] or key[-2:] == name[-2:])
+    }
+    near = [repr(alike[match]) for match in get_close_matches(folded, alike, cutoff=0.7)]
+    return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def file_error(action: str, path: object, cause: OSError) -> FileError:
+    """`cause` as one of our errors: "Cannot write out.kiln: No space left on device." """
+    kind = MissingFileError if isinstance(cause, FileNotFoundError) else FileError
+    error = kind(f"Cannot {action} {path}: {cause.strerror or cause}.")
+    error.errno = cause.errno
+    return error
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f'This needs {module.partition(".")[0]}: pip install "wordkiln[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Internal: arrays to and from files."""

@@ -1,0 +1,9 @@
+"""The stated limits. Input past one is refused with a message that names it."""
+
+MAX_TOKEN_BYTES = 65_535
+MAX_VECTOR_SIZE = 16_384
+MAX_VOCABULARY = 1_000_000_000
+MAX_WINDOW = 10_000
+MAX_NEGATIVE = 1_000
+MAX_WORKERS = 1_024
+MAX_SOFTMAX_VOCABULARY = 50_000

@@ -1,0 +1,1 @@
+"""Internal: the models and their training."""

@@ -1,0 +1,1 @@
+"""Internal: threads, schedules, memory, progress and option checks."""

@@ -1,0 +1,1 @@
+"""Internal: vectors by key, and search over them."""
