@@ -1,5 +1,6 @@
 """Writing that leaves the old file whole until the new one is."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,14 @@ PathLike = str | os.PathLike[str]
 def _draft_of(target: Path) -> Path:
     # It ends like the target, since the ending selects the compression.
     return target.with_name(f".draft-{os.urandom(4).hex()}-{target.name[-100:]}")
+
+
+def remove_drafts(path: PathLike) -> None:
+    """Delete what a process left behind that was killed while it wrote `path`."""
+    target = Path(path).expanduser().resolve()
+    for draft in target.parent.glob(f".draft-????????-{glob.escape(target.name[-100:])}"):
+        with suppress(OSError):
+            draft.unlink()
 
 
 def check_writable(path: PathLike) -> None:

@@ -1,0 +1,1 @@
+"""Benchmarks beside other tools. Run `python -m benchmarks --help` in the checkout."""
