@@ -37,14 +37,14 @@ _HOMES = {
     "KeyedVectors": "vectors.keyed",
     "align": "vectors.alignment",
     "most_moved": "vectors.alignment",
-    "FastText": "models.fasttext",
+    "FastText": "models.word2vec.fasttext",
     "GloVe": "models.glove",
     "LSA": "models.lsa",
     "MixtureLM": "models.language.mixture",
     "NGramLM": "models.language.ngram",
     "NeuralLM": "models.language.neural",
     "PPMI": "models.pmi",
-    "Word2Vec": "models.word2vec",
+    "Word2Vec": "models.word2vec.model",
     "load": "models.loading",
     "ppmi": "models.pmi",
     "instruction_set": "runtime.cpu",
@@ -97,7 +97,7 @@ if _TYPE_CHECKING:
     from wordkiln.corpus.cooccurrence import Cooccurrence
     from wordkiln.corpus.corpus import Corpus
     from wordkiln.corpus.phrases import Phrases
-    from wordkiln.models.fasttext import FastText
+    from wordkiln.models.word2vec.fasttext import FastText
     from wordkiln.models.glove import GloVe
     from wordkiln.models.language.mixture import MixtureLM
     from wordkiln.models.language.neural import NeuralLM
@@ -105,7 +105,7 @@ if _TYPE_CHECKING:
     from wordkiln.models.loading import load
     from wordkiln.models.lsa import LSA
     from wordkiln.models.pmi import PPMI, ppmi
-    from wordkiln.models.word2vec import Word2Vec
+    from wordkiln.models.word2vec.model import Word2Vec
     from wordkiln.runtime.cpu import instruction_set
     from wordkiln.vectors.alignment import align, most_moved
     from wordkiln.vectors.keyed import KeyedVectors

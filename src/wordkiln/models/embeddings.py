@@ -47,7 +47,8 @@ class VectorModel(Model):
         return self._keyed(np.hstack(both) if kind == "concat" else (both[0] + both[1]) / 2)
 
     def _keyed(self, matrix: Floats) -> KeyedVectors:
-        return KeyedVectors._adopt(self._vocabulary.keys, self._settled(matrix), self._pipeline)
+        words = self._vocabulary
+        return KeyedVectors._adopt(words.keys, self._settled(matrix), self._pipeline, words.counts)
 
     def _settled(self, matrix: Floats) -> Floats:
         """The matrix, contiguous, and safe from training that is under way."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wordkiln.corpus.encoded import Encoded
-from wordkiln.errors import DivergenceError, OptionError, OptionTypeError
+from wordkiln.errors import CorpusError, DivergenceError, OptionError, OptionTypeError, warn
 from wordkiln.formats.atomic import PathLike, check_writable
 from wordkiln.models.checkpoint import Checkpoint, Position
 from wordkiln.models.training import Epoch, Trainer
@@ -85,6 +85,7 @@ class _Loop:
             while position.epoch < trainer.epochs and not self._out_of_patience():
                 progress.begin(f"epoch {position.epoch + 1}/{trainer.epochs}")
                 self._train_epoch(progress)
+        self._require_examples()
         self._flush()
         if position.best:
             self.model._arrays, position.best = position.best, {}
@@ -119,6 +120,18 @@ class _Loop:
         self.checkpoint.save(self.position)
         for callback in self.arguments.callbacks:
             callback(model, epoch)
+
+    def _require_examples(self) -> None:
+        """An epoch without examples has a loss of NaN."""
+        history = self.model.history
+        if all(math.isnan(epoch.loss) for epoch in history[-self.position.epoch :]):
+            cause = (
+                "There was nothing to train on: no sentence has two words of the vocabulary. "
+                "Give each sentence as one line or list, or lower min_count."
+            )
+            if len(history) == self.position.epoch:
+                raise CorpusError(cause)
+            warn(f"{cause} Only the counts were updated.")
 
     def _epochs_since_best(self) -> int:
         losses = [epoch.validation_loss or math.inf for epoch in self.model.history]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from wordkiln.errors import OutOfMemoryError
@@ -72,3 +73,19 @@ def aligned_zeros(*shape: int) -> Floats:
 def kernel_rows(rows: int, width: int) -> Floats:
     """A zero matrix whose rows each start a cache line, with zeros hidden between them."""
     return aligned_zeros(rows, row_stride(width))[:, :width]
+
+
+def in_kernel_layout(matrix: Floats) -> Floats:
+    """`matrix` itself if it is laid out as `kernel_rows` does it; otherwise such a copy."""
+    rows, width = matrix.shape
+    padded = matrix.strides == (4 * row_stride(width), 4) and matrix.ctypes.data % 64 == 0
+    if padded and matrix.flags.writeable:
+        return matrix
+    copy = kernel_rows(rows, width)
+    copy[:] = matrix
+    return copy
+
+
+def with_padding(matrix: Floats) -> Floats:
+    """The whole rows of a matrix in kernel layout, hidden zeros included."""
+    return as_strided(matrix, (len(matrix), row_stride(matrix.shape[1])), matrix.strides)

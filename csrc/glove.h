@@ -1,0 +1,32 @@
+/* One block of GloVe's training: some cells, and the two buckets of rows that they name. */
+#ifndef WK_GLOVE_H
+#define WK_GLOVE_H
+
+#include <stdint.h>
+
+typedef struct {
+    int32_t row, column; /* within their buckets */
+    float log_count;
+} wk_cell;
+
+/* These floats follow each vector in its row, so that they share its cache lines. */
+enum {
+    WK_BIAS,
+    WK_VECTOR_SQUARES, /* AdaGrad's accumulator, one for the whole vector; above 1e36 it freezes it */
+    WK_BIAS_SQUARES,
+    WK_MEAN_SQUARE, /* scratch: that of the vector's elements at the start of the block */
+    WK_ROW_STATE
+};
+
+typedef struct {
+    const wk_cell *cells;
+    int64_t count;
+    float *words, *contexts; /* [rows][stride] */
+    int64_t rows, stride;
+    int width;
+    int adagrad;
+    float rate, log_x_max, exponent;
+    const volatile int32_t *stop;
+} wk_glove_job;
+
+#endif

@@ -1,0 +1,20 @@
+/* The kernels, compiled for AVX2. */
+#include "kernels.h"
+
+#ifdef WK_X86
+#include <immintrin.h>
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#elif defined(__GNUC__)
+#pragma GCC target("avx2,fma")
+#endif
+
+#include "simd/avx2.h"
+#define KERNEL_TABLE wk_kernels_avx2
+#include "kernels/all.h"
+
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+#endif

@@ -1,0 +1,28 @@
+/* The table of kernels. There is one for each instruction set, chosen once at run time. */
+#ifndef WK_KERNELS_H
+#define WK_KERNELS_H
+
+/* Every system header comes before a target pragma. */
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "glove.h"
+#include "platform.h"
+#include "tally.h"
+#include "word2vec.h"
+
+typedef struct {
+    void (*train_chunk)(const wk_learning *, const wk_chunk_job *, wk_tally *);
+    void (*train_block)(const wk_learning *, const wk_block_job *, wk_tally *);
+    void (*train_glove)(const wk_glove_job *, wk_tally *);
+    /* Does nothing but multiply-adds, and returns how many: it measures the processor's peak. */
+    double (*spin)(int64_t rounds, float *sink);
+} wk_kernels;
+
+/* The kernels for "scalar", "sse2", "avx2", "avx512" or "neon"; NULL if they cannot run here. */
+const wk_kernels *wk_kernels_for(const char *instruction_set);
+
+#endif

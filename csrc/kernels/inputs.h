@@ -1,0 +1,72 @@
+/* The input vector at each position of a sample.
+
+   Plain words train in place. With subwords a word's vector is the mean of many rows: it is composed
+   once as it enters the window, trains as a copy, and its change goes to all those rows as it leaves.
+   A frozen word is a copy whose change is dropped. */
+#pragma once
+
+#include "kernels/objective.h"
+
+typedef struct {
+    const wk_chunk_job *job;
+    const learner *learner;
+    int32_t slots;           /* 0 if there are no copies */
+    float *copies;           /* for each slot, the working row and then its starting value */
+    int32_t oldest, entered; /* positions oldest .. entered - 1 have a copy */
+} input_window;
+
+INLINE float *input_at(const input_window *w, int32_t position) {
+    if (w->slots) return row_in(w->learner, w->copies, 2 * (position & (w->slots - 1)));
+    return row_in(w->learner, w->job->inputs, w->job->sample.words[position]);
+}
+
+INLINE int64_t ngrams_of(const wk_chunk_job *job, int32_t word, const int32_t **rows) {
+    *rows = job->ngrams ? job->ngram_rows + job->ngram_starts[word] : NULL;
+    return job->ngrams ? job->ngram_starts[word + 1] - job->ngram_starts[word] : 0;
+}
+
+static void enter_position(input_window *w, int32_t position) {
+    const wk_chunk_job *job = w->job;
+    const learner *l = w->learner;
+    int32_t word = job->sample.words[position], next = job->sample.words[position + 1];
+    if (word < 0) return;
+    const int32_t *rows, *next_rows = NULL;
+    int64_t count = ngrams_of(job, word, &rows);
+    int64_t next_count = next < 0 ? 0 : ngrams_of(job, next, &next_rows);
+    float *copy = input_at(w, position), *start = copy + l->how.stride;
+    for (int i = 0; i < l->how.width; i += VEC_WIDTH) {
+        if (i % LINE_FLOATS == 0)
+            for (int64_t n = 0; n < next_count; n++)
+                prefetch(row_in(l, job->ngrams, next_rows[n]) + i);
+        vec sum = vec_load(row_in(l, job->inputs, word) + i);
+        for (int64_t n = 0; n < count; n++)
+            sum = vec_add(sum, vec_load(row_in(l, job->ngrams, rows[n]) + i));
+        sum = vec_mul(sum, vec_splat(1.0f / (float)(count + 1)));
+        vec_store(copy + i, sum), vec_store(start + i, sum);
+    }
+}
+
+INLINE void add_to(float *to, vec change) { vec_store(to, vec_add(vec_load(to), change)); }
+
+static void leave_position(input_window *w, int32_t position) {
+    const wk_chunk_job *job = w->job;
+    const learner *l = w->learner;
+    int32_t word = job->sample.words[position];
+    if (word < 0 || (job->frozen && job->frozen[word]) || job->first_rate == 0) return;
+    const int32_t *rows;
+    int64_t count = ngrams_of(job, word, &rows);
+    const float *copy = input_at(w, position), *start = copy + l->how.stride;
+    for (int i = 0; i < l->how.width; i += VEC_WIDTH) {
+        vec change = vec_sub(vec_load(copy + i), vec_load(start + i));
+        add_to(row_in(l, job->inputs, word) + i, change);
+        for (int64_t n = 0; n < count; n++) add_to(row_in(l, job->ngrams, rows[n]) + i, change);
+    }
+}
+
+/* Makes positions first .. last available, and lets earlier ones go. */
+INLINE void slide_to(input_window *w, int32_t first, int32_t last) {
+    if (!w->slots) return;
+    for (; w->oldest < first && w->oldest < w->entered; w->oldest++) leave_position(w, w->oldest);
+    if (w->entered < first) w->oldest = w->entered = first;
+    for (; w->entered <= last; w->entered++) enter_position(w, w->entered);
+}

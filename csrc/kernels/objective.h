@@ -1,0 +1,123 @@
+/* The objectives: which output rows an input is trained against, to predict a word. */
+#pragma once
+
+#include "kernels/step.h"
+
+enum { NOISE_BATCH = 256, NOISE_LOOKAHEAD = 2 };
+
+typedef struct {
+    stepper stepper;
+    wk_learning how;
+    int64_t examples;
+    /* Noise words are drawn in batches, and early, so that their rows can be fetched in time. */
+    uint64_t random;
+    int noise_taken, noise_drawn;
+    int32_t noise[NOISE_BATCH + (1 + NOISE_LOOKAHEAD) * WK_MAX_NEGATIVE];
+} learner;
+
+static void start_learner(learner *l, const wk_learning *how) {
+    memset(l, 0, offsetof(learner, noise));
+    l->how = *how;
+    l->random = how->seed;
+    l->stepper.width = how->width;
+}
+
+static wk_tally tally_of(learner *l) {
+    return (wk_tally){settle_loss(&l->stepper), (double)l->examples};
+}
+
+INLINE float *row_in(const learner *l, float *matrix, int32_t row) {
+    return matrix + (ptrdiff_t)row * l->how.stride;
+}
+
+INLINE const int32_t *take_noise(learner *l) {
+    const int negative = l->how.negative, needed = (1 + NOISE_LOOKAHEAD) * negative;
+    int left = l->noise_drawn - l->noise_taken;
+    if (left < needed) {
+        memmove(l->noise, l->noise + l->noise_taken, (size_t)left * sizeof *l->noise);
+        l->noise_taken = 0, l->noise_drawn = NOISE_BATCH + needed;
+        wk_draw_noise(l->how.noise, l->how.noise_size, &l->random, l->noise + left,
+                      l->noise_drawn - left);
+    }
+    const int32_t *words = l->noise + l->noise_taken;
+    l->noise_taken += negative;
+    for (int n = needed - negative; n < needed; n++)
+        expect_row(&l->stepper, row_in(l, l->how.outputs, words[n]));
+    return words;
+}
+
+/* Says that `word` is soon to be predicted. */
+INLINE void expect_target(learner *l, int32_t word) {
+    if (l->how.negative) expect_row(&l->stepper, row_in(l, l->how.outputs, word));
+    if (l->how.nodes) {
+        /* Nodes near the root are in the cache anyway. */
+        int64_t end = l->how.path_starts[word + 1];
+        for (int64_t i = l->how.path_starts[word] + TILE; i < end; i++)
+            expect_row(&l->stepper, row_in(l, l->how.nodes, l->how.paths[i] >> 1));
+    }
+}
+
+/* Negative sampling and NCE. Input m predicts targets[m], or all predict targets[0]. */
+INLINE void learn_by_contrast(learner *l, float *const *inputs, int n_inputs,
+                              const int32_t *targets, const bool one_target) {
+    stepper *s = &l->stepper;
+    const float *offsets = l->how.offsets;
+    const int32_t *noise = take_noise(l);
+    float *own[WK_MAX_INPUTS];
+    if (!one_target)
+        for (int m = 0; m < n_inputs; m++) own[m] = row_in(l, l->how.outputs, targets[m]);
+
+    /* The columns are the target (number -1) and the noise words. */
+    for (int first = -1; first < l->how.negative; first += TILE) {
+        int left = l->how.negative - first;
+        tile t = {left < TILE ? left : TILE, {0}, {0}, {0}};
+        int32_t noise_words[TILE] = {-1, -1, -1, -1, -1, -1};
+        for (int n = 0; n < t.size; n++) {
+            bool is_noise = first + n >= 0;
+            int32_t word = is_noise ? (noise_words[n] = noise[first + n]) : targets[0];
+            t.rows[n] = row_in(l, l->how.outputs, word);
+            t.signs[n] = is_noise ? -1.0f : 1.0f;
+            if (offsets) t.offsets[n] = offsets[word];
+            /* Negative sampling passes over a noise word that is the target. NCE must not. */
+            else if (one_target && is_noise && word == targets[0]) t.signs[n] = 0;
+        }
+        label_slots(s, n_inputs, &t, offsets != NULL);
+        for (int m = 0; !one_target && m < n_inputs; m++) {
+            if (!offsets) {
+                UNROLL for (int n = 0; n < TILE; n++)
+                    if (noise_words[n] == targets[m]) s->signs[m * TILE + n] = 0;
+            } else if (first < 0) {
+                s->offsets[m * TILE] = offsets[targets[m]];
+            }
+        }
+        step(s, inputs, n_inputs, first < 0 && !one_target ? own : NULL, &t);
+    }
+}
+
+/* Hierarchical softmax: one yes-or-no question at each node on the way to the word. */
+static void learn_path(learner *l, float *const *inputs, int n_inputs, int32_t word) {
+    int64_t end = l->how.path_starts[word + 1];
+    for (int64_t i = l->how.path_starts[word]; i < end;) {
+        tile t = {0, {0}, {0}, {0}};
+        for (; t.size < TILE && i < end; t.size++, i++) {
+            t.rows[t.size] = row_in(l, l->how.nodes, l->how.paths[i] >> 1);
+            t.signs[t.size] = (float)(1 - 2 * (l->how.paths[i] & 1));
+        }
+        label_slots(&l->stepper, n_inputs, &t, false);
+        step(&l->stepper, inputs, n_inputs, NULL, &t);
+    }
+}
+
+/* Every input predicts the same word. */
+static void learn_word(learner *l, float *const *inputs, int n_inputs, int32_t word) {
+    l->examples += n_inputs;
+    if (l->how.nodes) learn_path(l, inputs, n_inputs, word);
+    if (l->how.negative) learn_by_contrast(l, inputs, n_inputs, &word, true);
+}
+
+/* Input m predicts words[m]. */
+static void learn_words(learner *l, float *const *inputs, int n_inputs, const int32_t *words) {
+    l->examples += n_inputs;
+    for (int m = 0; l->how.nodes && m < n_inputs; m++) learn_path(l, inputs + m, 1, words[m]);
+    if (l->how.negative) learn_by_contrast(l, inputs, n_inputs, words, false);
+}

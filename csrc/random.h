@@ -1,0 +1,25 @@
+/* SplitMix64 (Steele, Lea and Flood 2014). Any seed is good, so every task can have its own. */
+#ifndef WK_RANDOM_H
+#define WK_RANDOM_H
+
+#include <stdint.h>
+
+static inline uint64_t random_bits(uint64_t *state) {
+    uint64_t z = *state += 0x9E3779B97F4A7C15u;
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;
+    z = (z ^ z >> 27) * 0x94D049BB133111EBu;
+    return z ^ z >> 31;
+}
+
+/* Maps the high half of `bits` to 0 .. bound - 1. */
+static inline int32_t random_below(uint64_t bits, int32_t bound) {
+    return (int32_t)((bits >> 32) * (uint64_t)bound >> 32);
+}
+
+/* The seed of stream `number` under `seed`. */
+static inline uint64_t random_fork(uint64_t seed, uint64_t number) {
+    uint64_t state = seed ^ random_bits(&number);
+    return random_bits(&state);
+}
+
+#endif

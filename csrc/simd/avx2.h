@@ -1,0 +1,31 @@
+/* The vector primitives for AVX2 with FMA. scalar.h says what each means. */
+#define VEC_WIDTH 8
+#define VEC_REGISTERS 16
+typedef __m256 vec;
+
+INLINE vec vec_splat(float x) { return _mm256_set1_ps(x); }
+INLINE vec vec_load(const float *from) { return _mm256_loadu_ps(from); }
+INLINE void vec_store(float *to, vec a) { _mm256_storeu_ps(to, a); }
+INLINE vec vec_add(vec a, vec b) { return _mm256_add_ps(a, b); }
+INLINE vec vec_sub(vec a, vec b) { return _mm256_sub_ps(a, b); }
+INLINE vec vec_mul(vec a, vec b) { return _mm256_mul_ps(a, b); }
+INLINE vec vec_div(vec a, vec b) { return _mm256_div_ps(a, b); }
+INLINE vec vec_fma(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE vec vec_sqrt(vec a) { return _mm256_sqrt_ps(a); }
+INLINE vec vec_abs(vec a) { return _mm256_andnot_ps(vec_splat(-0.0f), a); }
+INLINE vec vec_min(vec a, vec b) { return _mm256_min_ps(a, b); }
+
+INLINE vec vec_flip_sign(vec a, vec b) {
+    return _mm256_xor_ps(a, _mm256_and_ps(b, vec_splat(-0.0f)));
+}
+
+INLINE vec vec_lookup8(const float table[8], vec position) {
+    return _mm256_permutevar8x32_ps(vec_load(table), _mm256_cvttps_epi32(position));
+}
+
+INLINE void vec_store_sums(float *to, vec a, vec b, vec c, vec d) {
+    vec ab = vec_add(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+    vec cd = vec_add(_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
+    vec halves = vec_add(_mm256_shuffle_ps(ab, cd, 0x44), _mm256_shuffle_ps(ab, cd, 0xEE));
+    _mm_storeu_ps(to, _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1)));
+}

@@ -1,0 +1,36 @@
+/* The vector primitives for 64-bit NEON. scalar.h says what each means. */
+#include <arm_neon.h>
+
+#define VEC_WIDTH 4
+#define VEC_REGISTERS 32
+typedef float32x4_t vec;
+
+INLINE vec vec_splat(float x) { return vdupq_n_f32(x); }
+INLINE vec vec_load(const float *from) { return vld1q_f32(from); }
+INLINE void vec_store(float *to, vec a) { vst1q_f32(to, a); }
+INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
+INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
+INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
+INLINE vec vec_div(vec a, vec b) { return vdivq_f32(a, b); }
+INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
+INLINE vec vec_sqrt(vec a) { return vsqrtq_f32(a); }
+INLINE vec vec_abs(vec a) { return vabsq_f32(a); }
+INLINE vec vec_min(vec a, vec b) { return vminnmq_f32(a, b); }
+
+INLINE vec vec_flip_sign(vec a, vec b) {
+    uint32x4_t sign = vandq_u32(vreinterpretq_u32_f32(b), vdupq_n_u32(0x80000000u));
+    return vreinterpretq_f32_u32(veorq_u32(vreinterpretq_u32_f32(a), sign));
+}
+
+INLINE vec vec_lookup8(const float table[8], vec position) {
+    uint8x16x2_t entries;
+    entries.val[0] = vreinterpretq_u8_f32(vec_load(table));
+    entries.val[1] = vreinterpretq_u8_f32(vec_load(table + 4));
+    /* Entry i is bytes 4i to 4i + 3. */
+    uint32x4_t bytes = vmlaq_n_u32(vdupq_n_u32(0x03020100), vcvtq_u32_f32(position), 0x04040404);
+    return vreinterpretq_f32_u8(vqtbl2q_u8(entries, vreinterpretq_u8_u32(bytes)));
+}
+
+INLINE void vec_store_sums(float *to, vec a, vec b, vec c, vec d) {
+    vec_store(to, vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d)));
+}

@@ -1,0 +1,86 @@
+#include "windows.h"
+
+#include <string.h>
+
+static inline bool is_kept(wk_entry entry, uint64_t *random) {
+    return random_bits(random) >> 33 < entry.keep;
+}
+
+/* Writes up to `window` kept words of the sentence that goes on at ids[from], moving by `step` in
+   both arrays. Returns how many. */
+static int32_t add_context(const wk_chunk *chunk, int64_t from, int step, int32_t *to,
+                           uint64_t *random) {
+    int32_t kept = 0;
+    int64_t patience = 1000 * (int64_t)chunk->window; /* for a vast line of unknown words */
+    for (int64_t i = from; i >= 0 && i < chunk->length && patience--; i += step) {
+        if (chunk->ids[i] < 0 || kept == chunk->window) break;
+        wk_entry entry = chunk->entries[chunk->ids[i]];
+        if (is_kept(entry, random)) to[step * kept++] = entry.word;
+    }
+    return kept;
+}
+
+wk_sample wk_subsample(const wk_chunk *chunk, int32_t *buffer) {
+    uint64_t random = random_fork(chunk->seed, 0);
+    int32_t begin = chunk->window + 1, end = begin;
+    memset(buffer, -1, (size_t)begin * sizeof *buffer);
+    add_context(chunk, chunk->begin - 1, -1, buffer + begin - 1, &random);
+
+    const int32_t *ids = chunk->ids;
+    const wk_entry *entries = chunk->entries;
+    for (int64_t i = chunk->begin, stop = chunk->end; i < stop; i++) {
+        if (ids[i] < 0) {
+            buffer[end++] = -1;
+        } else {
+            wk_entry entry = entries[ids[i]];
+            buffer[end] = entry.word;
+            end += is_kept(entry, &random);
+        }
+    }
+
+    int32_t size = end + add_context(chunk, chunk->end, 1, buffer + end, &random);
+    memset(buffer + size, -1, ((size_t)chunk->window + 1 + WK_SAMPLE_MARGIN) * sizeof *buffer);
+    return (wk_sample){buffer, begin, end, size, chunk->window, random_fork(chunk->seed, 1)};
+}
+
+int32_t wk_list_windows(const wk_sample *sample, int32_t *centres, int64_t *offsets,
+                        int32_t *contexts) {
+    int32_t count = 0;
+    int64_t filled = offsets[0] = 0;
+    for (wk_window at = windows_of(sample); next_window(sample, &at);) {
+        for (int32_t position = at.first; position <= at.last; position++)
+            if (position != at.centre) contexts[filled++] = sample->words[position];
+        centres[count] = sample->words[at.centre];
+        offsets[++count] = filled;
+    }
+    return count;
+}
+
+/* Both passes of the counting sort: with no `pairs`, it only counts. */
+static inline void sort_pairs(const wk_sample *sample, wk_dealing dealing, int32_t *cursors,
+                              wk_pair *pairs) {
+    const int32_t bits = dealing.bucket_bits, mask = (1 << bits) - 1, *words = sample->words;
+    for (wk_window at = windows_of(sample); next_window(sample, &at);) {
+        /* Windows are symmetric, so the centre may as well be the input: then a shard can pass
+           over other shards' windows whole. */
+        int32_t input = words[at.centre];
+        if ((input & (dealing.shards - 1)) != dealing.shard) continue;
+        int32_t *row_cursors = cursors + ((input & mask) << bits);
+        for (int32_t position = at.first; position < at.last; position++) {
+            int32_t output = words[position + (position >= at.centre)];
+            int32_t place = row_cursors[output & mask]++;
+            if (pairs) pairs[place] = (wk_pair){input >> bits, output >> bits};
+        }
+    }
+}
+
+void wk_count_pairs(const wk_sample *sample, wk_dealing dealing, int32_t *starts) {
+    int32_t blocks = 1 << 2 * dealing.bucket_bits;
+    memset(starts, 0, ((size_t)blocks + 1) * sizeof *starts);
+    sort_pairs(sample, dealing, starts + 1, NULL);
+    for (int32_t block = 0; block < blocks; block++) starts[block + 1] += starts[block];
+}
+
+void wk_place_pairs(const wk_sample *sample, wk_dealing dealing, int32_t *cursors, wk_pair *pairs) {
+    sort_pairs(sample, dealing, cursors, pairs);
+}

@@ -1,0 +1,83 @@
+/* The jobs of the word2vec kernels. What predicts (a job) and how it is scored (wk_learning) are
+   separate, so that every architecture works with every objective. */
+#ifndef WK_WORD2VEC_H
+#define WK_WORD2VEC_H
+
+#include <stddef.h>
+
+#include "noise.h"
+#include "windows.h"
+
+enum { WK_MAX_NEGATIVE = 1000 };
+
+typedef struct {
+    int32_t width, stride; /* floats in a vector, and from one row to the next, in every matrix */
+    uint64_t seed;
+    const volatile int32_t *stop; /* the kernel returns early once this is set */
+
+    /* Negative sampling, if negative > 0. */
+    int32_t negative;
+    bool share_noise;
+    float *outputs;
+    const wk_alias *noise;
+    int32_t noise_size;
+    const float *offsets; /* added to each word's scores, which makes it NCE; or NULL */
+
+    /* Hierarchical softmax, if there are nodes. Word w's path is path_starts[w] .. [w + 1] of
+       paths, each entry 2 * node + branch. */
+    float *nodes;
+    const int64_t *path_starts;
+    const int32_t *paths;
+} wk_learning;
+
+typedef enum { WK_SKIPGRAM, WK_CBOW_SUM, WK_CBOW_MEAN, WK_CBOW_MEAN_EXACT } wk_architecture;
+
+/* One chunk of text, trained in its own order. */
+typedef struct {
+    wk_sample sample;
+    wk_architecture architecture;
+    float first_rate, last_rate; /* both 0: only measure the loss */
+    float *inputs;
+    const uint8_t *frozen; /* by word, or NULL */
+
+    /* Subwords, if there are ngrams. Word w's are ngram_starts[w] .. [w + 1] of ngram_rows. */
+    float *ngrams;
+    const int64_t *ngram_starts;
+    const int32_t *ngram_rows;
+
+    void *scratch; /* wk_chunk_scratch_bytes of it */
+} wk_chunk_job;
+
+enum { WK_CBOW_BATCH = 8 }; /* windows that share their noise words */
+
+/* How many positions' input vectors are held as working copies: a power of two, or 0. */
+static inline int32_t wk_copy_slots(const wk_chunk_job *job) {
+    if (!job->ngrams && !job->frozen) return 0;
+    int32_t slots = 1;
+    while (slots < 2 * job->sample.window + 2 * WK_CBOW_BATCH + 2) slots *= 2;
+    return slots;
+}
+
+/* Rows for CBOW's batch and for the copies, each with its starting value; then CBOW's pointers. */
+static inline size_t wk_chunk_scratch_rows(const wk_chunk_job *job) {
+    return 2 * (WK_CBOW_BATCH + (size_t)wk_copy_slots(job));
+}
+
+static inline size_t wk_chunk_scratch_bytes(const wk_chunk_job *job, int32_t stride) {
+    return wk_chunk_scratch_rows(job) * (size_t)stride * sizeof(float) +
+           WK_CBOW_BATCH * 2 * (size_t)job->sample.window * sizeof(float *);
+}
+
+enum { WK_MAX_INPUTS = 16 }; /* input rows that one step trains together */
+
+/* One block of the block schedule. wk_learning's outputs and noise are the output bucket's. */
+typedef struct {
+    const wk_pair *pairs;
+    int64_t count;
+    float rate;
+    float *inputs;         /* the input bucket */
+    const uint8_t *frozen; /* by its rows, or NULL */
+    float *scratch;        /* WK_MAX_INPUTS rows */
+} wk_block_job;
+
+#endif

@@ -1,0 +1,61 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Floats = NDArray[np.float32]
+_Ints = NDArray[np.int32]
+_Offsets = NDArray[np.int64]
+_Table = NDArray[np.uint32]
+
+def can_run(instruction_set: str) -> bool: ...
+def spin(instruction_set: str, rounds: int) -> float: ...
+def fork_seed(seed: int, number: int) -> int: ...
+def alias_table(weights: ArrayLike) -> _Table: ...
+def draw_noise(table: _Table, seed: int, count: int) -> _Ints: ...
+
+class Sample:
+    def __init__(
+        self, ids: _Ints, begin: int, end: int, entries: _Table, window: int, seed: int
+    ) -> None: ...
+    def windows(self) -> tuple[_Ints, _Offsets, _Ints]: ...
+    def pairs(self, buckets: int, shard: int = 0, shards: int = 1) -> tuple[_Ints, _Ints]: ...
+
+class ChunkKernel:
+    def __init__(
+        self, instruction_set: str, architecture: str, width: int, inputs: _Floats
+    ) -> None: ...
+    def use_noise(
+        self,
+        outputs: _Floats,
+        table: _Table,
+        negative: int,
+        share_noise: bool,
+        offsets: _Floats | None = None,
+    ) -> None: ...
+    def use_tree(self, nodes: _Floats, starts: _Offsets, paths: _Ints) -> None: ...
+    def use_ngrams(self, ngrams: _Floats, starts: _Offsets, rows: _Ints) -> None: ...
+    def use_frozen(self, frozen: NDArray[np.uint8]) -> None: ...
+    def train(
+        self, sample: Sample, first_rate: float, last_rate: float, seed: int, stop: _Ints
+    ) -> tuple[float, float]: ...
+
+class Episode:
+    def __init__(self, parts: list[tuple[_Ints, _Ints]], buckets: int) -> None: ...
+    def train(
+        self,
+        instruction_set: str,
+        blocks: _Ints,
+        inputs: _Floats,
+        outputs: _Floats,
+        width: int,
+        tables: _Table,
+        negative: int,
+        share_noise: bool,
+        frozen: NDArray[np.uint8] | None,
+        rate: float,
+        seed: int,
+        stop: _Ints,
+    ) -> NDArray[np.float64]: ...
+
+def __getattr__(name: str) -> Any: ...

@@ -1,0 +1,52 @@
+# distutils: sources = csrc/dispatch.c csrc/noise.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c
+"""The training kernels. Each call names its instruction set (see runtime/cpu.py)."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.string cimport memcpy, memset
+
+import numpy as np
+
+
+cdef extern from "kernels.h" nogil:
+    ctypedef struct wk_tally:
+        double loss
+        double count
+
+    ctypedef struct wk_kernels:
+        void (*train_chunk)(const void *, const void *, wk_tally *) noexcept nogil
+        void (*train_block)(const void *, const void *, wk_tally *) noexcept nogil
+        void (*train_glove)(const void *, wk_tally *) noexcept nogil
+        double (*spin)(int64_t, float *) noexcept nogil
+
+    const wk_kernels *wk_kernels_for(const char *)
+
+
+cdef const wk_kernels *kernels_for(str instruction_set) except NULL:
+    cdef const wk_kernels *kernels = wk_kernels_for(instruction_set.encode())
+    if kernels == NULL:
+        raise ValueError(f"this processor cannot run {instruction_set}")
+    return kernels
+
+
+cdef int require(bint condition, str what) except -1:
+    if not condition:
+        raise ValueError(f"bad argument for a kernel: {what}")
+    return 0
+
+
+def can_run(str instruction_set):
+    return wk_kernels_for(instruction_set.encode()) != NULL
+
+
+def spin(str instruction_set, int64_t rounds):
+    cdef const wk_kernels *kernels = kernels_for(instruction_set)
+    cdef float[::1] sink = np.full(16, 0.5, np.float32)
+    cdef double multiply_adds
+    with nogil:
+        multiply_adds = kernels.spin(rounds, &sink[0])
+    return multiply_adds
+
+
+include "windows.pxi"
+include "word2vec.pxi"
+include "glove.pxi"

@@ -1,0 +1,214 @@
+# The word2vec kernels. The caller vouches that word ids are rows of the matrices.
+
+
+cdef extern from "kernels.h" nogil:
+    enum:
+        LINE_FLOATS
+        WK_MAX_INPUTS
+        WK_MAX_NEGATIVE
+
+    ctypedef enum wk_architecture:
+        pass
+
+    ctypedef struct wk_learning:
+        int32_t width, stride, negative, noise_size
+        uint64_t seed
+        const int32_t *stop
+        bint share_noise
+        float *outputs
+        const wk_alias *noise
+        const float *offsets
+        float *nodes
+        const int64_t *path_starts
+        const int32_t *paths
+
+    ctypedef struct wk_chunk_job:
+        wk_sample sample
+        wk_architecture architecture
+        float first_rate, last_rate
+        float *inputs
+        const uint8_t *frozen
+        float *ngrams
+        const int64_t *ngram_starts
+        const int32_t *ngram_rows
+        void *scratch
+
+    ctypedef struct wk_block_job:
+        const wk_pair *pairs
+        int64_t count
+        float rate
+        float *inputs
+        const uint8_t *frozen
+        float *scratch
+
+    size_t wk_chunk_scratch_bytes(const wk_chunk_job *, int32_t)
+
+
+ARCHITECTURES = ("skipgram", "cbow-sum", "cbow-mean", "cbow-mean-exact")
+
+
+cdef void *line_aligned(void *start) noexcept nogil:
+    return <void *>((<uintptr_t>start + 63) & ~<uintptr_t>63)
+
+
+cdef wk_learning learning_for(int width, Py_ssize_t stride, int negative, bint share_noise) except *:
+    require(0 < width <= stride and stride % LINE_FLOATS == 0, "row padding")
+    require(0 <= negative <= WK_MAX_NEGATIVE, "negative")
+    cdef wk_learning how
+    memset(&how, 0, sizeof(how))
+    how.width, how.stride = width, <int32_t>stride
+    how.negative, how.share_noise = negative, share_noise
+    return how
+
+
+cdef class ChunkKernel:
+    """Trains samples on padded matrices, in place. Any number of threads may call `train`."""
+
+    cdef const wk_kernels *kernels
+    cdef wk_learning how
+    cdef wk_chunk_job job
+    cdef list buffers
+
+    def __cinit__(self, str instruction_set, str architecture, int width, float[:, ::1] inputs):
+        self.kernels = kernels_for(instruction_set)
+        self.how = learning_for(width, inputs.shape[1], 0, True)
+        self.job.architecture = <wk_architecture><int>ARCHITECTURES.index(architecture)
+        self.job.inputs = &inputs[0, 0]
+        self.buffers = [inputs]
+
+    cdef int require_words(self, Py_ssize_t count) except -1:
+        return require(count == self.buffers[0].shape[0], "one entry for each word")
+
+    def use_noise(
+        self,
+        float[:, ::1] outputs,
+        const uint32_t[:, ::1] table,
+        int negative,
+        bint share_noise,
+        const float[::1] offsets=None,
+    ):
+        require(outputs.shape[1] == self.how.stride and table.shape[1] == 2, "outputs")
+        require(0 < negative <= WK_MAX_NEGATIVE, "negative")
+        self.require_words(outputs.shape[0])
+        self.require_words(table.shape[0])
+        if offsets is not None:
+            self.require_words(offsets.shape[0])
+            self.how.offsets = &offsets[0]
+        self.how.outputs, self.how.noise = &outputs[0, 0], <const wk_alias *>&table[0, 0]
+        self.how.noise_size = <int32_t>table.shape[0]
+        self.how.negative, self.how.share_noise = negative, share_noise
+        self.buffers += [outputs, table, offsets]
+
+    def use_tree(self, float[:, ::1] nodes, const int64_t[::1] starts, const int32_t[::1] paths):
+        self.require_words(starts.shape[0] - 1)
+        require(nodes.shape[1] == self.how.stride, "nodes")
+        require(np.max(paths, initial=-1) < 2 * nodes.shape[0], "paths")
+        self.how.nodes, self.how.path_starts, self.how.paths = &nodes[0, 0], &starts[0], &paths[0]
+        self.buffers += [nodes, starts, paths]
+
+    def use_ngrams(self, float[:, ::1] ngrams, const int64_t[::1] starts, const int32_t[::1] rows):
+        self.require_words(starts.shape[0] - 1)
+        require(ngrams.shape[1] == self.how.stride, "ngrams")
+        require(np.max(rows, initial=-1) < ngrams.shape[0], "ngram rows")
+        self.job.ngrams = &ngrams[0, 0]
+        self.job.ngram_starts, self.job.ngram_rows = &starts[0], &rows[0]
+        self.buffers += [ngrams, starts, rows]
+
+    def use_frozen(self, const uint8_t[::1] frozen):
+        self.require_words(frozen.shape[0])
+        self.job.frozen = &frozen[0]
+        self.buffers.append(frozen)
+
+    def train(
+        self,
+        Sample sample not None,
+        float first_rate,
+        float last_rate,
+        uint64_t seed,
+        const int32_t[::1] stop,
+    ):
+        cdef wk_learning how = self.how
+        cdef wk_chunk_job job = self.job
+        cdef wk_tally tally
+        how.seed, how.stop = seed, &stop[0]
+        job.sample, job.first_rate, job.last_rate = sample.sample, first_rate, last_rate
+        cdef uint8_t[::1] scratch = np.empty(wk_chunk_scratch_bytes(&job, how.stride) + 64, np.uint8)
+        job.scratch = line_aligned(&scratch[0])
+        with nogil:
+            self.kernels.train_chunk(&how, &job, &tally)
+        return tally.loss, tally.count
+
+
+cdef class Episode:
+    """The results of `Sample.pairs` for several samples: what one pass of the schedule trains."""
+
+    cdef readonly int buckets
+    cdef list parts
+    cdef int32_t[:, ::1] starts
+    cdef uint64_t[::1] addresses
+    cdef int64_t largest_block
+
+    def __cinit__(self, list parts, int buckets):
+        self.buckets, self.parts = buckets, parts
+        self.starts = np.stack([starts for starts, _ in parts])
+        require(self.starts.shape[1] == buckets * buckets + 1, "blocks")
+        self.addresses = np.array([pairs.ctypes.data for _, pairs in parts], np.uint64)
+        self.largest_block = np.diff(self.starts).sum(axis=0).max()
+
+    cdef int64_t collect(self, int block, wk_pair *pairs) noexcept nogil:
+        cdef int64_t count = 0, size
+        cdef Py_ssize_t part
+        for part in range(self.starts.shape[0]):
+            size = self.starts[part, block + 1] - self.starts[part, block]
+            memcpy(
+                pairs + count,
+                <wk_pair *><uintptr_t>self.addresses[part] + self.starts[part, block],
+                size * sizeof(wk_pair),
+            )
+            count += size
+        return count
+
+    def train(
+        self,
+        str instruction_set,
+        const int32_t[:, ::1] blocks,
+        float[:, :, ::1] inputs,
+        float[:, :, ::1] outputs,
+        int width,
+        const uint32_t[:, :, ::1] tables,
+        int negative,
+        bint share_noise,
+        const uint8_t[:, ::1] frozen,
+        float rate,
+        uint64_t seed,
+        const int32_t[::1] stop,
+    ):
+        """A shard passes only its own buckets as `inputs` and `outputs`: [shard::shards]."""
+        cdef const wk_kernels *kernels = kernels_for(instruction_set)
+        cdef wk_learning how = learning_for(width, inputs.shape[2], negative, share_noise)
+        cdef int shards = self.buckets // <int>inputs.shape[0]
+        require(np.shape(inputs) == np.shape(outputs), "matrices")
+        require(np.shape(tables) == (self.buckets, inputs.shape[1], 2), "noise tables")
+        require(frozen is None or np.shape(frozen) == np.shape(tables)[:2], "frozen")
+        require(0 <= np.min(blocks) and np.max(blocks) < shards * inputs.shape[0], "blocks")
+        how.stop, how.noise_size = &stop[0], <int32_t>tables.shape[1]
+
+        cdef int64_t[::1] pairs = np.empty(self.largest_block + 1, np.int64)
+        cdef float[::1] scratch = np.empty(WK_MAX_INPUTS * how.stride, np.float32)
+        cdef double[:, ::1] tallies = np.zeros((blocks.shape[0], 2))
+        cdef bint any_frozen = frozen is not None
+        cdef wk_block_job job
+        job.pairs, job.rate, job.scratch = <wk_pair *>&pairs[0], rate, &scratch[0]
+        cdef Py_ssize_t i
+        cdef int a, b
+        with nogil:
+            for i in range(blocks.shape[0]):
+                a, b = blocks[i, 0], blocks[i, 1]
+                job.count = self.collect(a * self.buckets + b, <wk_pair *>&pairs[0])
+                job.inputs = &inputs[a // shards, 0, 0]
+                job.frozen = &frozen[a, 0] if any_frozen else NULL
+                how.outputs = &outputs[b // shards, 0, 0]
+                how.noise = <const wk_alias *>&tables[b, 0, 0]
+                how.seed = random_fork(seed, a * self.buckets + b)
+                kernels.train_block(&how, &job, <wk_tally *>&tallies[i, 0])
+        return np.asarray(tallies)

@@ -1,0 +1,1 @@
+"""Internal: word2vec and fastText."""

@@ -1,0 +1,20 @@
+"""Epochs, rate and subsampling to suit a corpus. docs/word2vec.md gives the reasons."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def suitable_epochs(tokens: int) -> int:
+    """Small corpora need many passes before vectors leave their common starting direction."""
+    return int(np.clip(round(5 * (17e6 / max(tokens, 1)) ** 0.35), 3, 50))
+
+
+def suitable_sample(counts: NDArray[np.int64]) -> float:
+    """1e-4 for text. It rises for few words, where even the average one would count as frequent."""
+    return float(f"{min(1.0, max(1e-4, 1 / np.count_nonzero(counts))):.1g}")
+
+
+def suitable_alpha(architecture: str, objective: str) -> float:
+    """`architecture` is the kernel's name for it."""
+    rate = {"skipgram": 0.05, "cbow-sum": 0.025, "cbow-mean": 0.1, "cbow-mean-exact": 0.2}
+    return rate[architecture] / (2 if objective == "hierarchical" else 1)

@@ -1,0 +1,139 @@
+"""The exact softmax over the whole vocabulary, in minibatches through BLAS."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from wordkiln._native.kernels import Sample
+from wordkiln.corpus.encoded import Encoded
+from wordkiln.models.training import Tally
+from wordkiln.models.word2vec.chunks import TextOrderTrainer
+from wordkiln.models.word2vec.sampling import target_chances
+from wordkiln.runtime.memory import Floats
+from wordkiln.runtime.progress import Progress
+from wordkiln.runtime.threads import Pool
+
+if TYPE_CHECKING:
+    from wordkiln.models.word2vec.model import Word2Vec
+
+_LARGEST_BATCH = 256
+
+
+def softmax_step(
+    hidden: Floats, outputs: Floats, targets: Any, rate: float
+) -> tuple[float, Floats]:
+    """Row i of `hidden` predicts each word as often as row i of the sparse `targets` says.
+
+    Updates `outputs`. Returns the loss, and the change that `hidden` should get.
+    """
+    rows = np.repeat(np.arange(len(hidden)), np.diff(targets.indptr))
+    times = np.diff(targets.indptr).astype(np.float32)
+    scores = hidden @ outputs.T
+    scores -= scores.max(axis=1, keepdims=True)
+    loss = -scores[rows, targets.indices].sum(dtype=np.float64)
+    totals = np.exp(scores, out=scores).sum(axis=1)
+    loss += np.log(totals).astype(np.float64) @ times
+    if not rate:
+        return float(loss), np.zeros_like(hidden)
+
+    # The gradient of the log likelihood by the scores is what was seen less what was expected.
+    steps = np.multiply(scores, (-rate * times / totals)[:, None], out=scores)
+    np.add.at(steps, (rows, targets.indices), np.float32(rate))
+    change = steps @ outputs
+    outputs += steps.T @ hidden
+    return float(loss), change
+
+
+def _rows(values: Any, columns: NDArray[np.int32], offsets: Any, width: int) -> Any:
+    values = np.broadcast_to(np.float32(values), len(columns))
+    return sparse.csr_array((values.copy(), columns, offsets), shape=(len(offsets) - 1, width))
+
+
+class SoftmaxTrainer(TextOrderTrainer):
+    """The batches run one after another, and BLAS spreads each over the threads."""
+
+    def __init__(self, model: Word2Vec, text: Encoded) -> None:
+        super().__init__(model, text, parallel=False)
+        self._architecture = model._kernel_architecture()
+        self._subwords = model._subwords()
+        # A batch's steps are added up, so the commonest word may be its target only a few times.
+        commonest = target_chances(model._vocabulary.counts, model.sample or 0).max()
+        self._batch = int(np.clip(4 / (commonest * (model.window + 1)), 1, _LARGEST_BATCH))
+
+    def run(self, epoch: int, step: int, pool: Pool, progress: Progress) -> Tally:
+        with threadpool_limits(1 if self._model.deterministic else pool.workers, "blas"):
+            return super().run(epoch, step, pool, progress)
+
+    def _train(self, sample: Sample, rates: tuple[float, float], seed: int, pool: Pool) -> Tally:
+        centres, offsets, contexts = sample.windows()
+        loss = count = 0.0
+        for first in range(0, len(centres), self._batch):
+            if pool.stop[0]:
+                break
+            bounds = offsets[first : first + self._batch + 1]
+            centre = centres[first : first + self._batch], np.arange(len(bounds))
+            context = contexts[bounds[0] : bounds[-1]], bounds - bounds[0]
+            # Windows are symmetric, so in skip-gram the centre may predict the words around it:
+            # that takes one softmax for the whole window.
+            inputs, targets = (centre, context)[:: 1 if self._architecture == "skipgram" else -1]
+            rate = rates[0] + (rates[1] - rates[0]) * first / len(centres)
+            with np.errstate(all="ignore"):  # the loop reports divergence
+                loss += self._train_batch(*inputs, *targets, rate)
+            count += len(targets[0])
+        return loss, count
+
+    def _train_batch(
+        self,
+        inputs: NDArray[np.int32],
+        input_offsets: NDArray[np.int64],
+        targets: NDArray[np.int32],
+        target_offsets: NDArray[np.int64],
+        rate: float,
+    ) -> float:
+        arrays = self._model._arrays
+        words, places = np.unique(inputs, return_inverse=True)
+        members = _rows(1, places.astype(np.int32), input_offsets, len(words))
+        sizes = np.diff(input_offsets).astype(np.float32)[:, None]
+        hidden = members @ self._vectors_of(words)
+        if self._architecture != "cbow-sum":
+            hidden /= sizes
+        seen = _rows(1, targets, target_offsets, len(arrays["output"]))
+        loss, change = softmax_step(hidden, arrays["output"], seen, rate)
+        if rate:
+            if self._architecture == "cbow-mean-exact":
+                change /= sizes
+            self._move(words, members.T @ change)
+        return loss
+
+    def _ngrams_of(self, words: NDArray[np.int32]) -> tuple[NDArray[np.int32], Any]:
+        """The distinct n-gram rows of these words, and a sparse matrix of which word has which."""
+        assert self._subwords is not None
+        starts, rows = self._subwords
+        owned = np.concatenate([rows[starts[word] : starts[word + 1]] for word in words])
+        distinct, places = np.unique(owned, return_inverse=True)
+        offsets = np.append(0, np.cumsum(starts[words + 1] - starts[words]))
+        return distinct, _rows(1, places.astype(np.int32), offsets, len(distinct))
+
+    def _vectors_of(self, words: NDArray[np.int32]) -> Floats:
+        arrays = self._model._arrays
+        vectors: Floats = arrays[self._model._INPUT][words]
+        if self._subwords:
+            rows, owners = self._ngrams_of(words)
+            vectors += owners @ arrays["ngrams"][rows]
+            vectors /= 1 + np.diff(owners.indptr)[:, None]
+        return vectors
+
+    def _move(self, words: NDArray[np.int32], changes: Floats) -> None:
+        arrays = self._model._arrays
+        if "frozen" in arrays:
+            free = arrays["frozen"][words] == 0
+            words, changes = words[free], changes[free]
+        arrays[self._model._INPUT][words] += changes
+        if self._subwords and len(words):
+            rows, owners = self._ngrams_of(words)
+            arrays["ngrams"][rows] += owners.T @ changes

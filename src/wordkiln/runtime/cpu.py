@@ -1,0 +1,21 @@
+"""Which build of the kernels runs."""
+
+import os
+
+from wordkiln._native.kernels import can_run
+from wordkiln.errors import OptionError
+
+_FASTEST_FIRST = ("avx512", "avx2", "neon", "sse2", "scalar")
+
+
+def usable_instruction_sets() -> list[str]:
+    return [name for name in _FASTEST_FIRST if can_run(name)]
+
+
+def instruction_set() -> str:
+    """The kernels in use: the fastest that this processor has, or those named by WORDKILN_SIMD."""
+    usable = usable_instruction_sets()
+    name = os.environ.get("WORDKILN_SIMD", "").strip().lower() or usable[0]
+    if name not in usable:
+        raise OptionError(f"WORDKILN_SIMD is {name!r}, but this machine runs {', '.join(usable)}.")
+    return name
