@@ -1,0 +1,117 @@
+"""What the models share that learn from a matrix of counts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import numpy as np
+
+from wordkiln.corpus.contexts import CHECKS, Context
+from wordkiln.corpus.cooccurrence import Cooccurrence
+from wordkiln.corpus.corpus import Corpus, Source
+from wordkiln.corpus.counting import TextRows
+from wordkiln.corpus.encoded import Encoded
+from wordkiln.corpus.spilling import budget_bytes
+from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.errors import OptionError, OptionTypeError
+from wordkiln.formats.keys import Key
+from wordkiln.models.embeddings import VectorModel
+from wordkiln.models.options import option, options_of
+from wordkiln.models.ready import ReadyCounts, checked_keys
+from wordkiln.runtime.checks import POSITIVE
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+WINDOW_HELP = "How many words a window reaches."
+WEIGHTING_HELP = 'A pair\'s weight by its distance: "flat", "linear" or "harmonic".'
+
+_RESOURCES = ("workers", "memory_mb")  # they do not change the counts
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MatrixModel(VectorModel):
+    """Its text may be `ReadyCounts`; the vocabulary then starts as the matrix's rows."""
+
+    @classmethod
+    def _from_counts(
+        cls,
+        matrix: csr_array,
+        keys: Iterable[Key],
+        columns: list[Key] | None,
+        options: dict[str, Any],
+    ) -> Self:
+        words = checked_keys("keys", keys, matrix.shape[0], "row")
+        model = cls(cast(Corpus, ReadyCounts.of(matrix, columns)), **options)
+        sums = np.minimum(np.ceil(matrix @ np.ones(matrix.shape[1])), 2.0**53)
+        model._vocabulary = Vocabulary(words, sums.astype(np.int64))
+        return model
+
+    def _corpus_from(self, source: Any) -> Corpus:
+        if isinstance(source, ReadyCounts):
+            return cast(Corpus, source)
+        is_matrix = hasattr(source, "tocsr") or (
+            isinstance(source, np.ndarray) and source.dtype.kind == "f"
+        )
+        if is_matrix or isinstance(source, Cooccurrence):
+            raise OptionTypeError(
+                f"This needs text, not a {type(source).__name__}. "
+                f"{type(self).__name__}.from_matrix(matrix, keys) makes a model from counts."
+            )
+        return super()._corpus_from(source)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CooccurrenceModel(MatrixModel):
+    """Counts pairs of words. Given a `Cooccurrence`, it takes over its corpus and its options."""
+
+    context: str = option(
+        "window", CHECKS["context"], 'Count in a "window", "sentence", "paragraph" or "document".'
+    )
+    window: int = option(5, CHECKS["window"], WINDOW_HELP)
+    symmetric: bool = option(True, CHECKS["symmetric"], "Look both ways, or only to the left.")
+    weighting: str = option("flat", CHECKS["weighting"], WEIGHTING_HELP)
+    memory_mb: float | None = option(
+        None, POSITIVE, "Counts past this budget go to temporary files.", saved=False
+    )
+
+    def __new__(cls, *corpus: object, **options: object) -> Self:
+        # Only here can an option that was passed be told from its default.
+        counts = corpus[0] if corpus else options.get("corpus")
+        for name, value in counts._options.items() if isinstance(counts, Cooccurrence) else ():
+            if name not in _RESOURCES and options.get(name, value) != value:
+                raise OptionError(
+                    f"The Cooccurrence has {name}={value!r}, not {options[name]!r}. "
+                    f"Pass {name} to Cooccurrence() instead."
+                )
+        return super().__new__(cls, *corpus, **options)
+
+    def __post_init__(self, corpus: Corpus | Source) -> None:
+        if isinstance(corpus, Cooccurrence):
+            taken = dict(corpus._options)
+            if taken["context"] != "window":
+                taken.update(vars(self._default_context()), context=taken["context"])
+            taken.update({name: getattr(self, name) or taken[name] for name in _RESOURCES})
+            vars(self).update(taken)
+            corpus = corpus._corpus
+        super().__post_init__(corpus)
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        self._context().check_against(self._default_context())
+
+    def _default_context(self) -> Context:
+        declared = options_of(type(self))
+        return Context(**{entry.name: declared[entry.name].default for entry in fields(Context)})
+
+    def _context(self) -> Context:
+        return Context(self.context, self.window, self.symmetric, self.weighting)
+
+    def _budget(self) -> int:
+        return budget_bytes(self.memory_mb)
+
+    def _text_rows(self, text: Encoded) -> TextRows:
+        indexes = self._vocabulary.indexes_of(text.types)
+        return TextRows(text, indexes, len(self._vocabulary), self._context(), self._budget())

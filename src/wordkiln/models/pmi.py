@@ -1,0 +1,141 @@
+"""Pointwise mutual information: how much more often than by chance two words occur together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from wordkiln.corpus.counting import no_pairs, whole_matrix
+from wordkiln.corpus.encoded import Encoded
+from wordkiln.formats.keys import Key
+from wordkiln.formats.kiln import Arrays, KilnFile
+from wordkiln.models.counted import CooccurrenceModel
+from wordkiln.models.factorized import FactorizedModel, highest, index_of
+from wordkiln.models.options import option
+from wordkiln.models.ready import checked_counts, checked_keys, padded
+from wordkiln.models.svd import Factors
+from wordkiln.runtime.checks import POSITIVE, Number, flag
+from wordkiln.runtime.memory import Floats
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_SMOOTHING = Number(0, 1, above=True)
+_CELLS_AT_ONCE = 1 << 17
+
+
+def ppmi(
+    counts: Any, *, smoothing: float = 1.0, shift: float = 1.0, positive: bool = True
+) -> csr_array:
+    """max(0, ln(P(word, context) / (P(word) P(context))) - ln(shift)), as a sparse matrix.
+
+    Args:
+        counts: Words by contexts: a SciPy matrix, an array, nested lists or a `Cooccurrence`.
+        smoothing: P(context) is in proportion to its count to this power. 0.75 is usual.
+        shift: Like the number of negatives in skip-gram.
+        positive: False keeps negative values. Pairs that never occur stay empty, not -∞.
+    """
+    options = _SMOOTHING("smoothing", smoothing), POSITIVE("shift", shift)
+    return _pmi(checked_counts(counts), *options, flag("positive", positive))
+
+
+def _pmi(counts: csr_array, smoothing: float, shift: float, positive: bool) -> csr_array:
+    starts, columns, (height, width) = counts.indptr, counts.indices, counts.shape
+    cuts = np.searchsorted(starts, np.arange(0, counts.nnz, max(_CELLS_AT_ONCE, 4 * width)))
+    pieces = [
+        (slice(first, end), slice(starts[first], starts[end]))
+        for first, end in pairwise(np.unique([*cuts, height]).tolist())
+    ]
+    contexts = sum(np.bincount(columns[cells], counts.data[cells], width) for _, cells in pieces)
+    contexts = np.asarray(contexts) ** smoothing
+    total, lengths = contexts.sum(), np.diff(starts)
+    values = np.empty_like(counts.data)
+    for rows, cells in pieces:
+        joint, filled = counts.data[cells].astype(np.float64), lengths[rows] > 0
+        words = np.add.reduceat(joint, starts[rows][filled] - cells.start)
+        expected = np.repeat(words * shift, lengths[rows][filled]) * contexts[columns[cells]]
+        values[cells] = np.log(joint * total / expected)
+    if positive:
+        np.maximum(values, 0, out=values)
+    matrix = type(counts)((values, columns.copy(), starts.copy()), shape=counts.shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PPMI(FactorizedModel, CooccurrenceModel):
+    """Words as rows of PPMI values (`matrix`), and as their truncated SVD (`wv`)."""
+
+    smoothing: float = option(0.75, _SMOOTHING, "The power to which context counts are raised.")
+    shift: float = option(1.0, POSITIVE, "Its logarithm is subtracted from every PMI.")
+    positive: bool = option(True, flag, "Replace negative values by zero.")
+    eigenvalue_power: float = option(
+        0.5, Number(0, 2), "Vectors are singular vectors times their values to this power."
+    )
+
+    @classmethod
+    def from_matrix(
+        cls,
+        matrix: Any,
+        keys: Iterable[Key],
+        *,
+        contexts: Iterable[Key] | None = None,
+        **options: Any,
+    ) -> Self:
+        """An untrained model of ready counts. `keys` names the rows, and `contexts` the columns:
+        by default the same words if the matrix is square, and numbers from 0 if it is not."""
+        counts = checked_counts(matrix, np.float32)
+        height, width = counts.shape
+        if contexts is None and height != width:
+            contexts = range(width)
+        names = None if contexts is None else checked_keys("contexts", contexts, width, "column")
+        return cls._from_counts(counts, keys, names, options)
+
+    @property
+    def contexts(self) -> list[Key]:
+        """The name of each column of `matrix`."""
+        self._require_trained()
+        return self._column_names() or self._vocabulary.keys
+
+    def association(self, word: Key, context: Key) -> float:
+        """First-order similarity: the cell of `matrix`. It is high for words that occur together,
+        while `similarity` is high for words that share their contexts."""
+        if "contexts" not in self._cache:
+            self._cache["contexts"] = {key: column for column, key in enumerate(self.contexts)}
+        row = index_of(word, self._vocabulary.index, "word")
+        return float(self.matrix[row, index_of(context, self._cache["contexts"], "context")])
+
+    def most_associated(self, word: Key, topn: int = 10) -> list[tuple[Key, float]]:
+        """The contexts with the highest `association`, of those that have any."""
+        row = self.matrix[[index_of(word, self._vocabulary.index, "word")]]
+        return highest(row.toarray()[0], row.indices, self.contexts, topn)
+
+    def _shape_with(self, text: Encoded) -> tuple[int, int]:
+        return len(self._vocabulary), len(self._vocabulary)
+
+    def _counts_with(self, text: Encoded) -> csr_array:
+        counts = whole_matrix(self._text_rows(text), self.workers, self._budget())
+        if self._arrays:
+            counts = counts + padded(self._counts(), *counts.shape)
+        if not counts.nnz:
+            raise no_pairs()
+        return counts
+
+    def _weighted(self, counts: csr_array) -> csr_array:
+        return _pmi(counts, self.smoothing, self.shift, self.positive)
+
+    def _scales(self, factors: Factors) -> Floats:
+        return factors.values ** np.float32(self.eigenvalue_power)
+
+    def _output_matrix(self) -> Floats:
+        return super()._output_matrix() if self._column_names() else self._arrays["right"]
+
+    def _read_arrays(self, file: KilnFile) -> Arrays:
+        arrays = super()._read_arrays(file)
+        if "column_keys.bytes" not in arrays and len(arrays["right"]) != len(self._vocabulary):
+            raise file.damaged("its matrix is not square")
+        return arrays
