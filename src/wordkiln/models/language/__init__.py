@@ -1,0 +1,1 @@
+"""Internal: the models that predict the next word."""
