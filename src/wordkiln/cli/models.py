@@ -1,0 +1,78 @@
+"""The models by name, and their options as flags. Both come from the models' own declarations."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import click
+
+import wordkiln
+from wordkiln.models.options import Option, options_of
+from wordkiln.runtime.checks import Number, OneOf, Whole, flag
+
+_CLASS_NAMES = {
+    "word2vec": "Word2Vec",
+    "fasttext": "FastText",
+    "glove": "GloVe",
+    "ppmi": "PPMI",
+    "lsa": "LSA",
+    "neural-lm": "NeuralLM",
+    "ngram-lm": "NGramLM",
+}
+MODELS: dict[str, Any] = {name: getattr(wordkiln, kind) for name, kind in _CLASS_NAMES.items()}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def model_flags(wanted: Callable[[Any, str], bool]) -> list[click.Option]:
+    """One flag for each option for which `wanted(model class, name)` holds. None has a default."""
+    declared: dict[str, dict[str, Option]] = {}
+    for model, model_class in MODELS.items():
+        for name, option in options_of(model_class).items():
+            if wanted(model_class, name):
+                declared.setdefault(name, {})[model] = option
+    return [_flag(name, by_model) for name, by_model in declared.items()]
+
+
+def given_options(values: Mapping[str, Any], allowed: Collection[str], what: str) -> dict[str, Any]:
+    """The options that were typed. One that does not apply is an error, never ignored."""
+    given = {name: value for name, value in values.items() if value is not None}
+    for name in given:
+        if name not in allowed:
+            raise click.UsageError(f"{what} has no option {flag_of(name)}.")
+    return given
+
+
+def _flag(name: str, by_model: Mapping[str, Option]) -> click.Option:
+    spelling, help = flag_of(name), _help(by_model)
+    checks = [option.check for option in by_model.values()]
+    if checks[0] is flag:
+        return click.Option([f"{spelling}/--no-{spelling[2:]}"], default=None, help=help)
+    if isinstance(checks[0], Whole | Number):
+        kind = int if all(isinstance(check, Whole) for check in checks) else float
+        return click.Option([spelling], type=kind, help=help)
+    # The chosen model checks the value, since another may allow other ones.
+    choices = [choice for check in checks if isinstance(check, OneOf) for choice in check.choices]
+    metavar = f"[{'|'.join(dict.fromkeys(choices))}]" if choices else None
+    return click.Option([spelling], metavar=metavar, help=help)
+
+
+def _help(by_model: Mapping[str, Option]) -> str:
+    """Each meaning of the option, with the models that give it that one, and their default."""
+    sentences = []
+    for meaning, models in _grouped((option.help, model) for model, option in by_model.items()):
+        notes = []
+        for default, sharing in _grouped((by_model[model].default, model) for model in models):
+            names = [] if len(sharing) == len(MODELS) else [", ".join(sharing)]
+            value = [] if default is None else [str(default).lower()]
+            notes.append(": ".join(names + value))
+        sentences.append(f"{meaning} [{'; '.join(notes)}]" if any(notes) else meaning)
+    return " ".join(sentences)
+
+
+def _grouped(pairs: Iterable[tuple[Any, str]]) -> Iterable[tuple[Any, list[str]]]:
+    groups: dict[Any, list[str]] = {}
+    for key, member in pairs:
+        groups.setdefault(key, []).append(member)
+    return groups.items()

@@ -1,0 +1,51 @@
+"""The text that a command is given, and the options that say how to read it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from wordkiln.cli.files import kiln_file
+from wordkiln.corpus.corpus import Corpus
+from wordkiln.corpus.files import find_files
+from wordkiln.corpus.pipeline import Pipeline
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+progress_option = click.option(
+    "--progress/--no-progress", default=None, help="Show a bar; by default only on a terminal."
+)
+
+
+def reading_options(command: Function) -> Function:
+    """Gives `encoding` and `column`."""
+    column = click.option("--column", help="The column with the text, in CSV, TSV or JSON Lines.")
+    encoding = click.option("--encoding", help="Of the text files; by default UTF-8.")
+    return encoding(column(command))
+
+
+def text_files(paths: Sequence[str]) -> list[str | Path]:
+    """Every file that the arguments stand for. A missing one is reported now."""
+    if "-" in paths:
+        if len(paths) > 1:
+            raise click.UsageError('"-", standard input, must be the only text.')
+        return ["-"]
+    return [file for path in paths for file in find_files(path)]
+
+
+def open_corpus(paths: Sequence[str], like: Pipeline | None = None, **options: Any) -> Corpus:
+    """Files, folders, globs, "-" or one saved corpus. `like` says how to tokenize them."""
+    options = {name: value for name, value in options.items() if value is not None}
+    text_files(paths)
+    if len(paths) == 1 and (file := kiln_file(paths[0])):
+        if options and file.kind == "Corpus":
+            name = next(iter(options)).replace("_", "-")
+            raise click.UsageError(f"{paths[0]} is encoded already, so --{name} cannot apply.")
+        return Corpus.load(paths[0])
+    source = paths[0] if len(paths) == 1 else [Path(path) for path in paths]
+    if like is None:
+        return Corpus(source, **options)
+    corpus = Corpus(source, tokenizer=like.tokenizer, **options)
+    corpus._given_pipeline = like
+    return corpus

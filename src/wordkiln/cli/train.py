@@ -1,0 +1,114 @@
+"""wordkiln train"""
+
+import time
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from wordkiln.cli.common import json_option, print_json, print_line
+from wordkiln.cli.files import FORMATS, check_output, typed_key
+from wordkiln.cli.models import MODELS, given_options, model_flags
+from wordkiln.cli.texts import open_corpus, progress_option, reading_options, text_files
+from wordkiln.corpus.tokenizers import NAMED
+from wordkiln.models.base import Model
+from wordkiln.models.embeddings import VectorModel
+from wordkiln.models.options import options_of
+from wordkiln.vectors.keyed import KeyedVectors
+
+_CORPUS_OPTIONS = ("tokenizer", "encoding", "column", "phrases", "max_vocab_size")
+_RUN_OPTIONS = ("progress", "checkpoint", "checkpoint_seconds", "patience")
+
+
+@click.command("train")
+@click.argument("paths", metavar="CORPUS...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="MODEL", required=True, help="The file to write.")
+@click.option(
+    "--model",
+    "model_name",
+    type=click.Choice(list(MODELS), case_sensitive=False),
+    default="word2vec",
+    show_default=True,
+)
+@click.option("--format", type=FORMATS, help="Write only the word vectors, in this format.")
+@click.option("--tokenizer", type=click.Choice(list(NAMED)), help="By default lower-cased words.")
+@reading_options
+@click.option("--phrases", is_flag=True, default=None, help='Join phrases such as "new_york".')
+@click.option("--max-vocab-size", type=int, help="Count at most this many distinct tokens.")
+@click.option("--init", metavar="FILE", help="Start from these vectors, and take their size.")
+@click.option("--freeze", metavar="WORD", multiple=True, help="Keep its vector as in --init.")
+@click.option("--freeze-all", is_flag=True, help="Keep every vector of --init as it is.")
+@click.option("--checkpoint", metavar="FILE", help="Save here as training goes; resume from it.")
+@click.option("--checkpoint-seconds", type=float, help="How often to save within an epoch.")
+@click.option("--validation", metavar="TEXT", help="Held-out text, scored after each epoch.")
+@click.option("--patience", type=int, help="Stop after this many epochs with no better score.")
+@progress_option
+@json_option
+def command(
+    paths: tuple[str, ...],
+    output: str,
+    model_name: str,
+    format: str | None,
+    freeze: tuple[str, ...],
+    freeze_all: bool,
+    validation: str | None,
+    as_json: bool,
+    **values: Any,
+) -> None:
+    """Train a model on text, and save it.
+
+    CORPUS is a file (plain or compressed), a folder, a glob, or "-" for standard input. Brackets
+    below give the models that have an option, and its default.
+    """
+    model_class = MODELS[model_name]
+    reading = {name: values.pop(name) for name in _CORPUS_OPTIONS}
+    run = {name: value for name in _RUN_OPTIONS if (value := values.pop(name)) is not None}
+    values["freeze"] = freeze or freeze_all or None
+    options = given_options(values, options_of(model_class), f"--model {model_name}")
+    if format and not issubclass(model_class, VectorModel):
+        raise click.UsageError(f"--model {model_name} has no vectors for --format to write.")
+    if "freeze" in options and "init" not in options:
+        raise click.UsageError("Freezing keeps vectors of --init as they are. Give --init too.")
+    if validation == "-" and "-" in paths:
+        raise click.UsageError("Standard input cannot be both the corpus and --validation.")
+    inputs = [*text_files(paths), *text_files([validation] if validation else []), values["init"]]
+    for target in (output, run.get("checkpoint", output)):
+        check_output(target, inputs)
+
+    started = time.perf_counter()
+    if "init" in options:
+        init = options["init"] = KeyedVectors.load(options["init"])
+        options["freeze"] = init if freeze_all else [typed_key(init, word) for word in freeze]
+        options.setdefault("vector_size", init.vector_size)
+    corpus = open_corpus(paths, **reading)
+    model = model_class(corpus, **options)
+    if validation:
+        run["validation"] = open_corpus(
+            [validation], corpus._pipeline, encoding=reading["encoding"], column=reading["column"]
+        )
+    model.train(**run)
+    if format:
+        model.wv.save(output, format)
+    else:
+        model.save(output)
+    _report(model, corpus.n_tokens, output, time.perf_counter() - started, as_json)
+
+
+command.params += model_flags(lambda _, name: name not in ("init", "freeze"))
+
+
+def _report(model: Model, tokens: int, output: str, seconds: float, as_json: bool) -> None:
+    kind, words = type(model).__name__, len(model._vocabulary)
+    if as_json:
+        history = [asdict(epoch) for epoch in model.history]
+        facts = {"output": output, "model": kind, "words": words, "tokens": tokens}
+        print_json({**facts, "seconds": seconds, "options": model.options, "history": history})
+        return
+    print_line(f"Trained {kind} on {tokens:,} tokens in {seconds:.1f} s: {words:,} words.")
+    if scored := [epoch for epoch in model.history if epoch.validation_loss is not None]:
+        best = min(scored, key=lambda epoch: epoch.validation_loss or 0)
+        print_line(
+            f"Lowest validation loss: {best.validation_loss:.4f}, "
+            f"after epoch {best.number + 1} of {len(model.history)}."
+        )
+    print_line(f"Wrote {output}.")
