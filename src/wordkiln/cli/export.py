@@ -1,0 +1,50 @@
+"""`wordkiln export`."""
+
+import click
+
+from wordkiln.cli.common import json_option, print_json, print_line
+
+_TARGETS = ("model2vec", "sentence-transformers", "spacy", "projector")
+
+
+@click.command("export")
+@click.argument("vectors")
+@click.option(
+    "--to", "target", type=click.Choice(_TARGETS), required=True, help="Who will load it."
+)
+@click.option("-o", "--output", metavar="FOLDER", required=True, help="The folder to write.")
+@click.option("--limit", type=int, help="Export only this many of the first words.")
+@click.option("--normalize", is_flag=True, help="Texts get vectors of length 1 (static models).")
+@click.option("--language", help="spaCy's code for the language.  [default: en]")
+@json_option
+def command(
+    vectors: str,
+    target: str,
+    output: str,
+    limit: int | None,
+    normalize: bool,
+    language: str | None,
+    as_json: bool,
+) -> None:
+    """Write VECTORS as a folder that another library loads.
+
+    model2vec and sentence-transformers get the same folder. The projector is TensorBoard's.
+    """
+    from wordkiln import export
+    from wordkiln.vectors.keyed import KeyedVectors
+
+    if normalize and target in ("spacy", "projector"):
+        raise click.UsageError("--normalize is for --to model2vec or sentence-transformers.")
+    if language is not None and target != "spacy":
+        raise click.UsageError("--language is for --to spacy.")
+    kv = KeyedVectors.load(vectors, limit=limit)
+    if target == "spacy":
+        export.spacy(kv, output, language=language or "en")
+    elif target == "projector":
+        export.projector(kv, output, limit=limit)
+    else:
+        export.static_model(kv, output, normalize=normalize)
+    if as_json:
+        print_json({"output": output, "to": target})
+    else:
+        print_line(f"Saved {output}.")

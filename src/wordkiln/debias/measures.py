@@ -1,0 +1,188 @@
+"""Measures of bias: along a direction, by association, and by how words still cluster."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wordkiln.debias.directions import NEGLIGIBLE, as_basis
+from wordkiln.debias.files import WeatTest
+from wordkiln.debias.lookup import Lookup, Matrix, Rows, Words, unit
+from wordkiln.errors import OptionError
+from wordkiln.formats.keys import Key
+from wordkiln.runtime.checks import POSITIVE, Whole
+from wordkiln.vectors.keyed import KeyedVectors
+
+FREQUENT = 50_000  # rarer words have noisy vectors, which would fill both ends of any axis
+_RESTARTS = 10
+
+
+@dataclass(frozen=True)
+class Weat:
+    """The result of a Word Embedding Association Test."""
+
+    statistic: float
+    effect_size: float  # in standard deviations; positive if first goes with first
+    p_value: float  # one-sided
+    exact: bool  # whether every split of the targets was tried
+    sizes: tuple[int, ...]  # of the four lists, without the missing words
+    missing: list[Key]
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """How well the words' former sides can be recovered: 0.5 is chance, 1 is perfect."""
+
+    before: float  # by two clusters
+    after: float
+    neighbours_before: float  # by each word's nearest neighbour among these words
+    neighbours_after: float
+    n_words: int
+
+
+def direct_bias(
+    kv: KeyedVectors, words: Words, direction: ArrayLike, *, strictness: float = 1
+) -> float:
+    """The mean of |cos(word, direction)| ** strictness. `direction` may also be a subspace."""
+    rows = Lookup(kv).words("words", words)
+    basis = as_basis(kv, "direction", direction)
+    return mean_bias(kv, rows, basis, POSITIVE("strictness", strictness))
+
+
+def mean_bias(kv: KeyedVectors, rows: Rows, basis: Matrix, strictness: float = 1) -> float:
+    return float(np.mean(np.linalg.norm(unit(kv.vectors[rows]) @ basis.T, axis=1) ** strictness))
+
+
+def weat(
+    kv: KeyedVectors,
+    first_target: Words,
+    second_target: Words,
+    first_attribute: Words,
+    second_attribute: Words,
+    *,
+    permutations: int = 100_000,
+    seed: int = 1,
+) -> Weat:
+    """Do the first targets lean to the first attribute more than the second targets do?
+
+    This is the test of Caliskan et al. (2017). The p-value is exact if the targets can be split
+    in at most `permutations` ways, and else comes from that many random splits.
+    """
+    permutations = Whole(1, 10_000_000)("permutations", permutations)
+    lists = first_target, second_target, first_attribute, second_attribute
+    return run_weat(Lookup(kv), lists, permutations, Whole(0)("seed", seed))
+
+
+def run_weat(lookup: Lookup, lists: tuple[Words, ...], permutations: int, seed: int) -> Weat:
+    x, y, a, b = (
+        unit(lookup.kv.vectors[lookup.words(name, words)])
+        for name, words in zip(WeatTest._fields, lists, strict=True)
+    )
+    leanings = np.vstack([x, y]) @ (a.mean(axis=0) - b.mean(axis=0))
+    first, second = leanings[: len(x)], leanings[len(x) :]
+    spread = leanings.std()
+    if spread < NEGLIGIBLE:  # the targets differ by rounding alone
+        leanings, spread = np.zeros_like(leanings), math.inf
+    exact = math.comb(len(leanings), len(x)) <= permutations
+    return Weat(
+        statistic=float(first.sum() - second.sum()),
+        effect_size=float((first.mean() - second.mean()) / spread),
+        p_value=_exact_p(leanings, len(x))
+        if exact
+        else _sampled_p(leanings, len(x), permutations, seed),
+        exact=exact,
+        sizes=(len(x), len(y), len(a), len(b)),
+        missing=[word for words in lookup.missing.values() for word in words],
+    )
+
+
+# The statistic rises with the sum of the first targets, so that sum ranks the splits.
+
+
+def _exact_p(leanings: Matrix, size: int) -> float:
+    values = leanings.tolist()
+    observed = sum(values[:size]) - 1e-12
+    as_large = sum(sum(chosen) >= observed for chosen in combinations(values, size))
+    return float(as_large / math.comb(len(values), size))
+
+
+def _sampled_p(leanings: Matrix, size: int, permutations: int, seed: int) -> float:
+    random, observed = np.random.default_rng(seed), leanings[:size].sum() - 1e-12
+    step, as_large = max(1, 1_000_000 // len(leanings)), 0
+    for start in range(0, permutations, step):
+        splits = random.permuted(np.tile(leanings, (min(step, permutations - start), 1)), axis=1)
+        as_large += int((splits[:, :size].sum(axis=1) >= observed).sum())
+    return (as_large + 1) / (permutations + 1)  # the observed split counts too, so p is never 0
+
+
+def clustering(
+    before: KeyedVectors,
+    after: KeyedVectors,
+    direction: ArrayLike,
+    *,
+    keep: Words = (),
+    per_side: int = 500,
+    seed: int = 1,
+) -> Clustering:
+    """Do the words that were most biased still cluster by side? (Gonen and Goldberg 2019)
+
+    It takes `per_side` words from each end of `direction` in `before`, of the 50,000 first words
+    and without `keep`, and splits them in two by k-means.
+    """
+    lookup = Lookup(before)
+    check_same_words(before, after)
+    basis = as_basis(before, "direction", direction)
+    if len(basis) > 1:
+        raise OptionError("The clustering test needs one direction, not a subspace.")
+    neutral = lookup.others(lookup.words("keep", keep, required=False))
+    rows = np.flatnonzero(neutral[:FREQUENT])
+    per_side, seed = Whole(1, 5_000)("per_side", per_side), Whole(0)("seed", seed)
+    return run_clustering(before, after, basis[0], rows, per_side, seed)
+
+
+def check_same_words(before: KeyedVectors, after: KeyedVectors) -> None:
+    if Lookup(before).kv.index_to_key != Lookup(after).kv.index_to_key:
+        raise OptionError("The vectors before and after must have the same words, in one order.")
+
+
+def run_clustering(
+    before: KeyedVectors, after: KeyedVectors, axis: Matrix, rows: Rows, per_side: int, seed: int
+) -> Clustering:
+    per_side = min(per_side, len(rows) // 2)
+    if not per_side:
+        raise OptionError("The clustering test needs at least two words that are not kept.")
+    ranked = rows[np.argsort(unit(before.vectors[rows]) @ axis, kind="stable")]
+    ends = np.concatenate([ranked[:per_side], ranked[-per_side:]])
+    sides = np.arange(len(ends)) < per_side
+    clusters, neighbours = [], []
+    for kv in (before, after):
+        points = unit(kv.vectors[ends])
+        share = float(np.mean(_two_means(points, seed) == sides))
+        clusters.append(max(share, 1 - share))
+        # k-means can split along some stronger contrast, and miss a bias that is still there.
+        cosines = points @ points.T
+        np.fill_diagonal(cosines, -np.inf)
+        neighbours.append(float(np.mean(sides[cosines.argmax(axis=1)] == sides)))
+    return Clustering(clusters[0], clusters[1], neighbours[0], neighbours[1], len(ends))
+
+
+def _two_means(points: Matrix, seed: int) -> NDArray[np.bool_]:
+    """Lloyd's algorithm for two clusters; the tightest of several starts."""
+    random = np.random.default_rng(seed)
+    best, best_gain = np.zeros(len(points), bool), -1.0
+    for _ in range(_RESTARTS):
+        a, b = points[random.choice(len(points), 2, replace=False)]
+        labels = np.zeros(len(points), bool)
+        for _ in range(300):
+            nearer_a = points @ (a - b) > (a @ a - b @ b) / 2
+            if (nearer_a == labels).all() or nearer_a.all() or not nearer_a.any():
+                break
+            labels = nearer_a
+            a, b = points[labels].mean(axis=0), points[~labels].mean(axis=0)
+        # The more of the variance lies between the clusters, the less is left within them.
+        gain = float(labels.sum() * (~labels).sum() * (a - b) @ (a - b))
+        if gain > best_gain:
+            best, best_gain = labels, gain
+    return best

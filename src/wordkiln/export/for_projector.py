@@ -1,0 +1,40 @@
+"""A folder for TensorBoard's embedding projector."""
+
+import re
+
+import numpy as np
+
+from wordkiln.errors import warn
+from wordkiln.export.shared import check_vectors, replacing_files
+from wordkiln.formats.atomic import PathLike
+from wordkiln.runtime.checks import Whole
+from wordkiln.vectors.keyed import KeyedVectors
+
+_CONFIG = """\
+embeddings {
+  tensor_name: "words"
+  tensor_path: "vectors.tsv"
+  metadata_path: "metadata.tsv"
+}
+"""
+_MOST_SHOWN = 100_000
+_BREAKS_A_ROW = re.compile("[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
+
+
+def projector(kv: KeyedVectors, folder: PathLike, *, limit: int | None = None) -> None:
+    """Write the first `limit` words, by default up to 100,000, for `tensorboard --logdir`."""
+    check_vectors(kv)
+    if limit is None and len(kv) > _MOST_SHOWN:
+        warn(f"Only the first {_MOST_SHOWN:,} of {len(kv):,} words are exported. Pass limit=.")
+    end = _MOST_SHOWN if limit is None else Whole(1)("limit", limit)
+    # With a second column the file has a header, and a blank word makes no blank line.
+    rows = ["word\trank"] + [
+        f"{_BREAKS_A_ROW.sub(lambda match: repr(match[0])[1:-1], str(key))}\t{rank}"
+        for rank, key in enumerate(kv.index_to_key[:end], 1)
+    ]
+    names = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
+    with replacing_files(folder, names) as (vectors, metadata, config):
+        with vectors.open("wb") as file:
+            np.savetxt(file, kv.vectors[:end], fmt="%.9g", delimiter="\t")
+        metadata.write_bytes("\n".join([*rows, ""]).encode())
+        config.write_bytes(_CONFIG.encode())

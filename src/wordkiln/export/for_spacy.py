@@ -1,0 +1,51 @@
+"""A spaCy pipeline that has the vectors."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from wordkiln.errors import OptionError, import_extra
+from wordkiln.export.shared import pipeline_of, replacing_files, text_keys
+from wordkiln.formats.atomic import PathLike
+from wordkiln.vectors.keyed import KeyedVectors
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+
+def spacy(kv: KeyedVectors, folder: PathLike | None = None, *, language: str = "en") -> Language:
+    """A blank pipeline with a copy of the vectors; also written to `folder`, for `spacy.load`.
+
+    spaCy tokenizes by its own rules for `language`. If the words are lower-cased, "Cat" and "CAT"
+    share the row of "cat".
+    """
+    keys = text_keys(kv, "spaCy")
+    library = import_extra("spacy", "spacy")
+    try:
+        nlp = library.blank(language)
+    except ImportError as error:
+        raise OptionError(
+            f'spaCy cannot load the language {language!r} ("xx" suits any): {error}'
+        ) from error
+    row_of = {key: row for row, key in enumerate(keys)}
+    if pipeline_of(kv).tokenizer == "words":
+        # spaCy can look vectors up by lower case, but forgets that setting when it saves them.
+        # The words themselves come last, since its search names a row by the last of its keys.
+        forms = ((f, row) for key, row in row_of.items() for f in (key.capitalize(), key.upper()))
+        row_of = {form: row for form, row in forms if form not in row_of} | row_of
+    strings = nlp.vocab.strings
+    vectors = library.vectors.Vectors(strings=strings, data=kv.vectors.copy(), name="wordkiln")
+    for key, row in row_of.items():
+        vectors.add(strings.add(key), row=row)
+    nlp.vocab.vectors = vectors
+    if folder is not None:
+        with TemporaryDirectory() as scratch:
+            nlp.to_disk(scratch)
+            files = [path for path in Path(scratch).rglob("*") if path.is_file()]
+            with replacing_files(folder, [str(f.relative_to(scratch)) for f in files]) as drafts:
+                for file, draft in zip(files, drafts, strict=True):
+                    shutil.move(file, draft)
+    return nlp

@@ -1,0 +1,47 @@
+"""One folder that model2vec and sentence-transformers both load. Writing it needs neither."""
+
+import json
+
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
+
+from wordkiln.errors import FileError, FormatError
+from wordkiln.export.shared import pipeline_of, replacing_files, text_keys
+from wordkiln.export.static_tokenizer import tokenizer_json
+from wordkiln.formats.atomic import PathLike
+from wordkiln.runtime.checks import flag
+from wordkiln.vectors.keyed import KeyedVectors
+
+
+def static_model(kv: KeyedVectors, folder: PathLike, *, normalize: bool = False) -> None:
+    """Write a model whose vector for a text is the mean of its known words, as in `kv.embed`.
+
+    With `normalize`, that vector is scaled to length 1.
+    """
+    keys = text_keys(kv, "A static model")
+    if "" in kv:
+        raise FormatError("A static model cannot hold the empty key.")
+    modules = [("", "StaticEmbedding")]
+    if normalize := flag("normalize", normalize):
+        modules.append(("1_Normalize", "Normalize"))
+    documents = {
+        "tokenizer.json": tokenizer_json(keys, pipeline_of(kv)),
+        "config.json": {
+            "model_type": "model2vec",
+            "architectures": ["StaticModel"],
+            "hidden_dim": kv.vector_size,
+            "normalize": normalize,
+            "max_length": None,
+        },
+        "modules.json": [
+            {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for n, (path, kind) in enumerate(modules)
+        ],
+    }
+    with replacing_files(folder, ["model.safetensors", *documents]) as (weights, *drafts):
+        try:
+            save_file({"embeddings": kv.vectors}, weights)
+        except SafetensorError as error:
+            raise FileError(f"Cannot write to {folder}: {error}.") from error
+        for draft, document in zip(drafts, documents.values(), strict=True):
+            draft.write_text(json.dumps(document, ensure_ascii=False), "utf-8")

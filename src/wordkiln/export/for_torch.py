@@ -1,0 +1,68 @@
+"""A `torch.nn.Embedding`, and the ids to feed it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wordkiln.errors import OptionTypeError, import_extra
+from wordkiln.export.shared import check_vectors, pipeline_of
+from wordkiln.formats.keys import Key
+from wordkiln.runtime.checks import OneOf, Whole, flag
+from wordkiln.vectors.keyed import KeyedVectors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.nn import Embedding
+
+_SPECIAL_ROWS = 2
+
+
+class TorchEncoder:
+    """Turns texts into rows of the embedding. It holds no vectors, and can be pickled."""
+
+    padding_index = 0
+    unknown_index = 1
+
+    def __init__(self, kv: KeyedVectors) -> None:
+        #: The embedding's row for each word.
+        self.key_to_index = {key: row for row, key in enumerate(kv.index_to_key, _SPECIAL_ROWS)}
+        self._pipeline = pipeline_of(kv)
+
+    def __call__(
+        self, texts: Iterable[str | Sequence[Key]], *, max_length: int | None = None
+    ) -> Tensor:
+        """[text, position] ids, padded at the end to the longest text or cut at `max_length`."""
+        if isinstance(texts, str):
+            raise OptionTypeError("Pass a list of texts: encode([text]).")
+        end = None if max_length is None else Whole(1)("max_length", max_length)
+        tokenized = [self._pipeline.tokenize(text)[:end] for text in texts]
+        ids = np.full(
+            (len(tokenized), max([1, *map(len, tokenized)])), self.padding_index, np.int64
+        )
+        for row, tokens in zip(ids, tokenized, strict=True):
+            row[: len(tokens)] = [self.key_to_index.get(key, self.unknown_index) for key in tokens]
+        return import_extra("torch", "torch").from_numpy(ids)
+
+
+def torch(
+    kv: KeyedVectors, *, freeze: bool = True, unknown: str = "mean"
+) -> tuple[Embedding, TorchEncoder]:
+    """An embedding with a copy of the vectors, and the encoder that turns texts into its ids.
+
+    Row 0 is padding: zeros that never train. Row 1 stands for unknown words, and is the "mean"
+    vector or "zeros". With `freeze=False` the other rows train.
+    """
+    check_vectors(kv)
+    freeze, unknown = flag("freeze", freeze), OneOf("mean", "zeros")("unknown", unknown)
+    library = import_extra("torch", "torch")
+    weights = np.zeros((_SPECIAL_ROWS + len(kv), kv.vector_size), np.float32)
+    weights[_SPECIAL_ROWS:] = kv.vectors
+    if unknown == "mean":
+        weights[TorchEncoder.unknown_index] = kv.vectors.mean(axis=0, dtype=np.float64)
+    embedding = library.nn.Embedding.from_pretrained(
+        library.from_numpy(weights), freeze=freeze, padding_idx=TorchEncoder.padding_index
+    )
+    return embedding, TorchEncoder(kv)

@@ -1,0 +1,58 @@
+"""What the exports share: checks of the vectors, and writing a folder of files."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.errors import FileError, FormatError, OptionTypeError, file_error
+from wordkiln.formats.atomic import PathLike, replacing
+from wordkiln.vectors.keyed import KeyedVectors
+
+
+def check_vectors(kv: object) -> None:
+    if not isinstance(kv, KeyedVectors):
+        raise OptionTypeError(
+            f"Expected KeyedVectors, not {type(kv).__name__}. Pass a model's .wv, or "
+            "KeyedVectors.load(path)."
+        )
+    if not len(kv):
+        raise FormatError("There are no vectors to export.")
+
+
+def pipeline_of(kv: KeyedVectors) -> Pipeline:
+    return kv._pipeline or Pipeline()
+
+
+def text_keys(kv: KeyedVectors, library: str) -> list[str]:
+    """The keys, for a library that has only text for keys."""
+    check_vectors(kv)
+    keys = [str(key) for key in kv.index_to_key]
+    if len(set(keys)) < len(keys):
+        twice = Counter(keys).most_common(1)[0][0]
+        raise FormatError(f"{library} cannot tell the key {twice} from the key {twice!r}.")
+    try:
+        "".join(keys).encode()
+    except UnicodeEncodeError as error:
+        around = error.object[max(0, error.start - 10) : error.end + 10]
+        raise FormatError(f"{library} needs keys of valid Unicode, unlike {around!r}.") from error
+    return keys
+
+
+@contextmanager
+def replacing_files(folder: PathLike, names: Sequence[str]) -> Iterator[list[Path]]:
+    """Temporary names for these files of a folder. They get their own once all are written."""
+    targets = [Path(folder).expanduser() / name for name in names]
+    there = [target for target in targets if target.exists()]
+    if 0 < len(there) < len(targets):
+        raise FileError(
+            f"{there[0]} exists, and is not part of an earlier export. Name another folder."
+        )
+    try:
+        for target in targets:
+            target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise file_error("make the folder", folder, error) from error
+    with ExitStack() as stack:
+        yield [stack.enter_context(replacing(target)) for target in targets]

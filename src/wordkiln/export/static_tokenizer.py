@@ -1,0 +1,98 @@
+"""Our tokenizer and phrases, as a tokenizer.json of Hugging Face's `tokenizers`.
+
+Its patterns are Oniguruma's: \\G is where the last match ended, and a match starts anew at \\K.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from wordkiln.corpus.phrases import Pairs
+from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.corpus.tokenizers import _INVISIBLE, _WORD
+from wordkiln.errors import warn
+
+Json = dict[str, Any]
+
+# Their Lowercase goes letter by letter, while ours knows the sigma that ends a word.
+_FINAL_SIGMA = (
+    r"(?=\p{Cased})\P{Case_Ignorable}\p{Case_Ignorable}*+\KΣ(?!\p{Case_Ignorable}*+\p{Cased})"
+)
+_SPACE = r"\s\x1c-\x1f"  # str.split also cuts at those four
+_BRANCHING_LETTERS = 4
+
+
+def tokenizer_json(keys: list[str], pipeline: Pipeline) -> Json:
+    """A word-level model would make a token of an unknown word, which would count in the mean.
+
+    So this is a BPE model without merges, whose every token is a space and a whole word: an unknown
+    word falls apart into letters, which are not tokens, and is dropped.
+    """
+    if not isinstance(pipeline.tokenizer, str):
+        warn(
+            "A folder cannot hold your own tokenizer, so the exported model splits at whitespace. "
+            'Give it " ".join(tokens).'
+        )
+    token, gap, steps = f"[^{_SPACE}]++", f"[{_SPACE}]+", []
+    if pipeline.tokenizer == "words":
+        token, gap = _WORD, r"[^\p{L}\p{N}]+"
+        steps = [
+            _replace(_INVISIBLE, ""),
+            {"type": "NFC"},
+            _replace("İ", "i"),
+            _replace("’", "'"),
+            _replace(_FINAL_SIGMA, "ς"),
+            {"type": "Lowercase"},
+            {"type": "NFC"},
+        ]
+    if any(pipeline.phrases):
+        steps.append(_replace(rf"\G(?:{token})?+\K{gap}", " "))  # leaves one space between tokens
+        steps += (_replace(_joints(pairs), "_") for pairs in pipeline.phrases if pairs)
+        token = "[^ ]+"
+    split = {"type": "Split", "pattern": {"Regex": token}, "behavior": "Removed", "invert": True}
+    prefix = {"type": "Metaspace", "replacement": " ", "prepend_scheme": "always", "split": False}
+    return {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {"type": "Sequence", "normalizers": steps} if steps else None,
+        "pre_tokenizer": {"type": "Sequence", "pretokenizers": [split, prefix]},
+        "model": {
+            "type": "BPE",
+            "unk_token": None,
+            "ignore_merges": True,
+            "merges": [],
+            "vocab": {f" {key}": row for row, key in enumerate(keys)},
+        },
+    }
+
+
+def _replace(pattern: str, replacement: str) -> Json:
+    return {"type": "Replace", "pattern": {"Regex": pattern}, "content": replacement}
+
+
+def _joints(pairs: Pairs) -> str:
+    """Matches the space within each phrase. Of two that overlap, the left one is joined."""
+    followers = defaultdict(list)
+    for first, second in pairs:
+        followers[str(first)].append((str(second), ""))
+    first_word = _any_of(
+        (word, f"(?= {_any_of(rest)}(?![^ ]))") for word, rest in followers.items()
+    )
+    # After a joint, the word that it joined is passed over.
+    return rf"\G(?:\A ?+|[^ ]++ )(?:[^ ]++ )*?{first_word}\K "
+
+
+def _any_of(choices: Iterable[tuple[str, str]], depth: int = _BRANCHING_LETTERS) -> str:
+    """Matches any (word, then a pattern). It branches by letter, so as not to try every word."""
+    whole, by_letter = [], defaultdict(list)
+    for word, then in choices:
+        if word and depth:
+            by_letter[word[0]].append((word[1:], then))
+        else:
+            whole.append(_literal(word) + then)
+    options = whole + [_literal(c) + _any_of(rest, depth - 1) for c, rest in by_letter.items()]
+    return options[0] if len(options) == 1 else f"(?:{'|'.join(options)})"
+
+
+def _literal(text: str) -> str:
+    return "".join(c if c.isalnum() else rf"\x{{{ord(c):x}}}" for c in text)

@@ -1,0 +1,7 @@
+"""Pictures of vectors and of training. They are Matplotlib figures, and need no display."""
+
+from wordkiln.plot.charts import bias, loss
+from wordkiln.plot.interactive import html
+from wordkiln.plot.maps import analogies, words
+
+__all__ = ["analogies", "bias", "html", "loss", "words"]
