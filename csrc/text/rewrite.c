@@ -1,0 +1,55 @@
+#include "text/rewrite.h"
+
+#include "ids.h"
+
+int64_t wk_expand(const int32_t *chunks, int64_t count, const int32_t *meanings, int64_t n_meanings,
+                  const int32_t *lists, int64_t n_lists, int32_t *ids, int64_t capacity) {
+    int64_t written = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t chunk = chunks[i];
+        if (chunk >= n_meanings || written == capacity) return -1;
+        if (chunk < 0 || meanings[chunk] >= 0) {
+            ids[written++] = chunk < 0 ? chunk : meanings[chunk];
+            continue;
+        }
+        for (int64_t at = ~meanings[chunk]; at < n_lists && lists[at] >= 0; at++) {
+            if (written == capacity) return -1;
+            ids[written++] = lists[at];
+        }
+    }
+    return written;
+}
+
+int64_t wk_tally(const int32_t *ids, int64_t count, int64_t *counts, int64_t n_types,
+                 int32_t *state, int32_t *tidy) {
+    int64_t written = 0;
+    int32_t held = *state;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t id = ids[i];
+        if (id >= n_types || id < WK_DOCUMENT_END) return -1;
+        if (id >= 0) {
+            if (held < 0) tidy[written++] = held;
+            held = WK_IN_SENTENCE;
+            tidy[written++] = id;
+            counts[id]++;
+        } else if (held == WK_IN_SENTENCE) {
+            held = id;
+        } else if (held < 0) {
+            held = held == WK_DOCUMENT_END || id == WK_DOCUMENT_END ? WK_DOCUMENT_END
+                                                                    : WK_PARAGRAPH_END;
+        }
+    }
+    *state = held;
+    return written;
+}
+
+int64_t wk_renumber(int32_t *ids, int64_t count, int32_t *numbers, int64_t n_types, int32_t next) {
+    for (int64_t i = 0; i < count; i++) {
+        int32_t id = ids[i];
+        if (id < 0) continue;
+        if (id >= n_types) return -1;
+        if (numbers[id] < 0) numbers[id] = next++;
+        ids[i] = numbers[id];
+    }
+    return next;
+}

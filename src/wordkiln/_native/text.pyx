@@ -1,0 +1,351 @@
+# distutils: sources = csrc/text/table.c csrc/text/split.c csrc/text/rewrite.c csrc/text/pairs.c
+"""Text and tokens to ids. No object here may be used by two threads at once."""
+
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memset
+
+from operator import index
+
+import numpy as np
+
+cdef extern from "text/table.h" nogil:
+    enum: WK_KEY_PADDING
+    ctypedef struct wk_table:
+        int64_t size, longest
+        int64_t *offsets
+        uint8_t *bytes
+    bint wk_table_init(wk_table *)
+    void wk_table_free(wk_table *)
+    bint wk_table_intern(
+        wk_table *, const uint8_t *, const int64_t *, const int64_t *, int64_t, int32_t *)
+    uint64_t wk_hash_bytes(const uint8_t *, int64_t)
+
+cdef extern from "text/split.h" nogil:
+    enum: WK_TEXT_PADDING
+    int64_t wk_split(wk_table *, const uint8_t *, int64_t, int32_t *)
+    bint wk_is_ascii(const uint8_t *, int64_t)
+    void wk_ascii_words(const uint8_t *, int64_t, uint8_t *)
+
+cdef extern from "text/rewrite.h" nogil:
+    enum: WK_NOTHING_YET
+    int64_t wk_expand(const int32_t *, int64_t, const int32_t *, int64_t,
+                      const int32_t *, int64_t, int32_t *, int64_t)
+    int64_t wk_tally(const int32_t *, int64_t, int64_t *, int64_t, int32_t *, int32_t *)
+    int64_t wk_renumber(int32_t *, int64_t, int32_t *, int64_t, int32_t)
+
+cdef extern from "text/pairs.h" nogil:
+    bint wk_file_followers(const int32_t *, int64_t, int32_t, int64_t, int64_t *, int32_t *, int64_t)
+    int64_t wk_count_followers(const int32_t *, int64_t, const int64_t *, int64_t,
+                               int64_t *, int64_t, int64_t, int64_t *, int64_t *)
+    int64_t wk_join_pairs(const wk_table *, const int32_t *, const int32_t *, int64_t,
+                          int64_t *, int64_t, int32_t *)
+
+KEY_PADDING = WK_KEY_PADDING
+NOTHING_YET = WK_NOTHING_YET
+
+# An integer's key starts with a byte that UTF-8 never uses. Eight bytes follow, or hex digits.
+cdef enum:
+    INTEGER = 0xFF
+    BIG_INTEGER = 0xFE
+
+
+class BadToken(Exception):
+    """The token at position `args[0]` is too long, or neither a string nor an integer."""
+
+
+cdef int64_t checked(int64_t result) except -1:
+    if result < 0:
+        raise ValueError("an id or a size is out of range")
+    return result
+
+
+cdef struct Buffer:
+    uint8_t *data
+    int64_t size, capacity
+
+
+cdef inline uint8_t *extend(Buffer *buffer, int64_t size) except NULL:
+    """`size` more bytes at the end, with room for padding after them."""
+    cdef int64_t needed = buffer.size + size + WK_TEXT_PADDING
+    cdef void *grown
+    if needed > buffer.capacity:
+        grown = realloc(buffer.data, 2 * needed)
+        if grown == NULL:
+            raise MemoryError
+        buffer.data, buffer.capacity = <uint8_t *>grown, 2 * needed
+    buffer.size += size
+    return buffer.data + buffer.size - size
+
+
+cdef class Batch:
+    """Copies of tokens, and end marks, that wait for their ids."""
+
+    cdef Buffer text, starts, ends
+    cdef int64_t longest
+
+    def __cinit__(self, int64_t longest):
+        self.longest = longest
+
+    def __dealloc__(self):
+        free(self.text.data)
+        free(self.starts.data)
+        free(self.ends.data)
+
+    def __len__(self):
+        return self.starts.size // 8
+
+    cdef inline int add_span(self, int64_t start) except -1:
+        (<int64_t *>extend(&self.starts, 8))[0] = start
+        (<int64_t *>extend(&self.ends, 8))[0] = self.text.size
+        return 0
+
+    cdef inline int add_bytes(self, const char *key, Py_ssize_t size) except -1:
+        memcpy(extend(&self.text, size), key, size)
+        return self.add_span(self.text.size - size)
+
+    cdef inline int add_integer(self, int64_t value) except -1:
+        cdef uint8_t *key = extend(&self.text, 9)
+        key[0] = INTEGER
+        memcpy(key + 1, &value, 8)
+        return self.add_span(self.text.size - 9)
+
+    cdef bint add_token(self, token) except -1:
+        cdef const char *key
+        cdef Py_ssize_t size
+        cdef int overflow
+        cdef bytes spelled
+        if type(token) is str or isinstance(token, str):
+            try:
+                key = PyUnicode_AsUTF8AndSize(token, &size)
+            except UnicodeEncodeError:
+                spelled = token.encode("utf-8", "surrogatepass")
+                key, size = spelled, len(spelled)
+        else:
+            if type(token) is not int:
+                if isinstance(token, (bool, np.bool_)):
+                    return False
+                try:
+                    token = index(token)
+                except TypeError:
+                    return False
+            value = PyLong_AsLongLongAndOverflow(token, &overflow)
+            if not overflow:
+                self.add_integer(value)
+                return True
+            spelled = b"%c%x" % (<int>BIG_INTEGER, token)
+            key, size = spelled, len(spelled)
+        if size > self.longest:
+            return False
+        self.add_bytes(key, size)
+        return True
+
+    def add(self, list tokens not None, int mark):
+        """Add tokens, and then `mark` if it is negative. Returns the size of the batch."""
+        cdef Py_ssize_t position = 0
+        for token in tokens:
+            if not self.add_token(token):
+                raise BadToken(position)
+            position += 1
+        if mark < 0:
+            self.add_span(mark)
+        return self.starts.size // 8
+
+    def add_rows(self, const int64_t[:, ::1] rows not None, int mark):
+        """As `add`, for each row."""
+        cdef Py_ssize_t row, column
+        for row in range(rows.shape[0]):
+            for column in range(rows.shape[1]):
+                self.add_integer(rows[row, column])
+            if mark < 0:
+                self.add_span(mark)
+        return self.starts.size // 8
+
+
+cdef class Table:
+    """Numbers keys in the order of their first appearance."""
+
+    cdef wk_table table
+    cdef Buffer scratch
+
+    def __cinit__(self):
+        if not wk_table_init(&self.table):
+            raise MemoryError
+
+    def __dealloc__(self):
+        wk_table_free(&self.table)
+        free(self.scratch.data)
+
+    def __len__(self):
+        return self.table.size
+
+    @property
+    def n_bytes(self):
+        return self.table.offsets[self.table.size]
+
+    @property
+    def longest(self):
+        return self.table.longest
+
+    cdef interned(self, const uint8_t *text, const int64_t *starts, const int64_t *ends, int64_t n):
+        cdef bint done
+        result = np.empty(n, np.int32)
+        cdef int32_t[::1] ids = result
+        with nogil:
+            done = wk_table_intern(&self.table, text, starts, ends, n, &ids[0])
+        if not done:
+            raise MemoryError
+        return result
+
+    def take(self, Batch batch not None):
+        """The ids of a batch, which is left empty."""
+        cdef int64_t count = batch.starts.size // 8
+        batch.text.size = batch.starts.size = batch.ends.size = 0
+        return self.interned(
+            batch.text.data, <int64_t *>batch.starts.data, <int64_t *>batch.ends.data, count)
+
+    def intern(self, const uint8_t[::1] text not None, const int64_t[::1] starts not None,
+               const int64_t[::1] ends not None):
+        """The ids of slices of `text`, which has KEY_PADDING more bytes after the last."""
+        cdef Py_ssize_t i
+        if starts.shape[0] != ends.shape[0]:
+            raise ValueError("starts and ends differ in length")
+        for i in range(starts.shape[0]):
+            if not 0 <= starts[i] <= ends[i] <= text.shape[0] - WK_KEY_PADDING:
+                raise ValueError("a key is out of range")
+        return self.interned(&text[0], &starts[0], &ends[0], starts.shape[0])
+
+    def split(self, const uint8_t[::1] text not None):
+        """The ids of the chunks between ASCII whitespace, with a sentence end for each newline."""
+        cdef int64_t count, size = text.shape[0]
+        result = np.empty(size, np.int32)
+        cdef int32_t[::1] ids = result
+        self.scratch.size = 0
+        cdef uint8_t *padded = extend(&self.scratch, size)
+        with nogil:
+            memcpy(padded, &text[0], size)
+            memset(padded + size, c' ', WK_TEXT_PADDING)
+            count = wk_split(&self.table, padded, size, &ids[0])
+        if count < 0:
+            raise MemoryError
+        return result[:count]
+
+    def tokenized(self, int64_t first, bint ascii_words, tokenize, bytes errors not None):
+        """A line of tokens for each key from number `first` on. Only keys that are not ASCII go
+        to `tokenize`. The others stay as they are or, with `ascii_words`, are cut into words."""
+        cdef int64_t i, size
+        cdef const uint8_t *key
+        cdef bytes line
+        self.scratch.size = 0
+        extend(&self.scratch, 0)
+        for i in range(checked(first), self.table.size):
+            key = self.table.bytes + self.table.offsets[i]
+            size = self.table.offsets[i + 1] - self.table.offsets[i]
+            if not wk_is_ascii(key, size):
+                tokens = tokenize(PyUnicode_DecodeUTF8(<const char *>key, size, errors))
+                line = " ".join(tokens).encode("utf-8", "surrogatepass")
+                memcpy(extend(&self.scratch, len(line)), <const char *>line, len(line))
+            elif ascii_words:
+                wk_ascii_words(key, size, extend(&self.scratch, size))
+            else:
+                memcpy(extend(&self.scratch, size), key, size)
+            extend(&self.scratch, 1)[0] = c'\n'
+        return self.scratch.data[:self.scratch.size]
+
+    def keys(self):
+        """The tokens, in the order of their ids."""
+        cdef int64_t i, size, value
+        cdef const uint8_t *key
+        cdef list keys = []
+        for i in range(self.table.size):
+            key = self.table.bytes + self.table.offsets[i]
+            size = self.table.offsets[i + 1] - self.table.offsets[i]
+            if size == 9 and key[0] == INTEGER:
+                memcpy(&value, key + 1, 8)
+                keys.append(value)
+            elif size and key[0] == BIG_INTEGER:
+                keys.append(int(key[1:size], 16))
+            else:
+                keys.append(PyUnicode_DecodeUTF8(<const char *>key, size, "surrogatepass"))
+        return keys
+
+    def packed(self):
+        """The keys' bytes (padded as `intern` wants them), their offsets, and a hash of each."""
+        cdef int64_t i, size = self.table.size
+        cdef const int64_t *bounds = self.table.offsets
+        arrays = (np.zeros(bounds[size] + WK_KEY_PADDING, np.uint8),
+                  np.empty(size + 1, np.int64), np.empty(size, np.uint32))
+        cdef uint8_t[::1] text = arrays[0]
+        cdef int64_t[::1] offsets = arrays[1]
+        cdef uint32_t[::1] hashes = arrays[2]
+        with nogil:
+            memcpy(&text[0], self.table.bytes, bounds[size])
+            memcpy(&offsets[0], bounds, 8 * (size + 1))
+            for i in range(size):
+                hashes[i] = <uint32_t>wk_hash_bytes(&text[bounds[i]], bounds[i + 1] - bounds[i])
+        return arrays
+
+    def join_pairs(self, const int32_t[::1] joined not None, const int32_t[::1] ids not None,
+                   int64_t position, int64_t stop):
+        """ids[position:stop] with the pairs that are our keys joined, and where to go on."""
+        cdef int64_t count
+        if joined.shape[0] != self.table.size or not 0 <= position <= stop <= ids.shape[0]:
+            raise ValueError("a size is out of range")
+        result = np.empty(stop - position, np.int32)
+        cdef int32_t[::1] out = result
+        with nogil:
+            count = wk_join_pairs(
+                &self.table, &joined[0], &ids[0], ids.shape[0], &position, stop, &out[0])
+        return result[:count], position
+
+
+def expand(const int32_t[::1] chunks not None, const int32_t[::1] meanings not None,
+           const int32_t[::1] lists not None, int64_t capacity):
+    cdef int64_t count
+    result = np.empty(capacity, np.int32)
+    cdef int32_t[::1] ids = result
+    with nogil:
+        count = wk_expand(&chunks[0], chunks.shape[0], &meanings[0], meanings.shape[0],
+                          &lists[0], lists.shape[0], &ids[0], capacity)
+    return result[:checked(count)]
+
+
+def tally(const int32_t[::1] ids not None, int64_t[::1] counts not None, int32_t state):
+    cdef int64_t count
+    result = np.empty(ids.shape[0] + 1, np.int32)
+    cdef int32_t[::1] tidy = result
+    with nogil:
+        count = wk_tally(&ids[0], ids.shape[0], &counts[0], counts.shape[0], &state, &tidy[0])
+    return result[:checked(count)], state
+
+
+def renumber(int32_t[::1] ids not None, int32_t[::1] numbers not None, int32_t given):
+    cdef int64_t result
+    with nogil:
+        result = wk_renumber(&ids[0], ids.shape[0], &numbers[0], numbers.shape[0], given)
+    return checked(result)
+
+
+def file_followers(const int32_t[::1] ids not None, int32_t first, int64_t[::1] cursors not None,
+                   int32_t[::1] followers not None):
+    cdef bint done
+    checked(first)
+    with nogil:
+        done = wk_file_followers(&ids[0], ids.shape[0], first, cursors.shape[0], &cursors[0],
+                                 &followers[0], followers.shape[0])
+    checked(done - 1)
+
+
+def count_followers(const int32_t[::1] followers not None, const int64_t[::1] ends not None,
+                    int64_t n_types, int64_t min_count):
+    cdef int64_t rows, distinct = 0
+    checked(min_count - 1)
+    result = np.empty((followers.shape[0] // min_count + 1, 3), np.int64)
+    cdef int64_t[:, ::1] frequent = result
+    cdef int64_t[::1] tallies = np.zeros(n_types, np.int64)
+    with nogil:
+        rows = wk_count_followers(&followers[0], followers.shape[0], &ends[0], ends.shape[0],
+                                  &tallies[0], n_types, min_count, &frequent[0, 0], &distinct)
+    return result[:checked(rows)].copy(), distinct

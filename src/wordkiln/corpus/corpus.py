@@ -1,0 +1,239 @@
+"""Text that is read once and can be used by many models."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from wordkiln.corpus import sources
+from wordkiln.corpus.encoded import Encoded
+from wordkiln.corpus.files import File, checked_encoding, name_of
+from wordkiln.corpus.phrases import Pairs, Phrases, find_phrases, join_phrases, spelling
+from wordkiln.corpus.pipeline import Pipeline, can_pickle
+from wordkiln.corpus.reading import Reading, check_tables, encode_files, encode_items
+from wordkiln.corpus.spool import stretches
+from wordkiln.corpus.storage import encoded_arrays, read_encoded
+from wordkiln.corpus.tokenizers import Tokenizer, checked_tokenizer
+from wordkiln.errors import CorpusError, FormatError, OptionTypeError, OutOfMemoryError, warn
+from wordkiln.formats.atomic import PathLike, check_writable
+from wordkiln.formats.keys import Key
+from wordkiln.formats.kiln import KilnFile, read_kiln, write_kiln
+from wordkiln.limits import MAX_VOCABULARY
+from wordkiln.runtime.checks import Whole
+
+Source: TypeAlias = PathLike | IO[Any] | Iterable[Any]
+
+
+class Corpus:
+    """Sentences of tokens. The source is read on first use, and only once.
+
+    `source` is a path (a file, a folder, a glob, or "-" for standard input), a list of `Path`s, an
+    open file, or any iterable of token lists (used as they are) or of strings (one text each).
+
+    `tokenizer` is "words" (lower-cased Unicode words), "whitespace", or a function from a string
+    to its tokens. `column` picks the text of tables. `phrases` is True or a `Phrases`. Past
+    `max_vocab_size` distinct tokens, the rarest are left out, with a warning.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        tokenizer: Tokenizer = "words",
+        encoding: str = "utf-8",
+        column: str | int | None = None,
+        phrases: Phrases | bool | None = None,
+        max_vocab_size: int | None = 10_000_000,
+    ) -> None:
+        tokenizer = checked_tokenizer(tokenizer)
+        if column is not None and not isinstance(column, str):
+            column = Whole(0)("column", column)
+        if not isinstance(phrases, Phrases | bool | None):
+            raise OptionTypeError(f"phrases must be True or a Phrases(...), not {phrases!r:.60}.")
+        if max_vocab_size is not None:
+            max_vocab_size = Whole(1, MAX_VOCABULARY)("max_vocab_size", max_vocab_size)
+        self._most_types = max_vocab_size
+        self._phrase_options = Phrases() if phrases is True else phrases or None
+        #: The files in the order of reading, or None if the source is an iterable.
+        self._files: list[File] | None = sources.files_of(source, column)
+        self._items: Iterable[Any] = ()
+        if self._files is None:
+            self._items, column = sources.items_of(source, column)
+            if isinstance(self._items, list | tuple):
+                sources.refuse_near_misses(self._items, isinstance(tokenizer, str))
+        self._reading = Reading(tokenizer, checked_encoding(encoding), column)
+        self._given_pipeline: Pipeline | None = None
+        self._result: tuple[Encoded, Pipeline] | None = None
+        self._failure: str | None = None
+        self._counts: dict[Key, int] | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def n_sentences(self) -> int:
+        """The number of sentences that have a token."""
+        return self._encoded().n_sentences
+
+    @property
+    def n_tokens(self) -> int:
+        return self._encoded().n_tokens
+
+    @property
+    def counts(self) -> dict[Key, int]:
+        """How often each token occurs, the most frequent first."""
+        if self._counts is None:
+            text = self._encoded()
+            order = np.argsort(-text.counts, kind="stable")
+            tokens = map(text.types.__getitem__, order.tolist())
+            self._counts = dict(zip(tokens, text.counts[order].tolist(), strict=True))
+        return self._counts
+
+    @property
+    def phrases(self) -> dict[str, float]:
+        """The phrases that were found, with their scores: the best of each pass first."""
+        passes = self._pipeline.phrases
+        return {spelling(*pair): score for pairs in passes for pair, score in pairs.items()}
+
+    def tokenize(self, text: str | Sequence[Key]) -> list[Key]:
+        """The tokens that `text` would have in this corpus, with phrases joined."""
+        return self._pipeline.tokenize(text)
+
+    def __iter__(self) -> Iterator[list[Key]]:
+        """The sentences, as lists of tokens."""
+        text, sentence = self._encoded(), []
+        for stretch in stretches(text.ids):
+            for token in stretch.tolist():
+                if token >= 0:
+                    sentence.append(text.types[token])
+                else:
+                    yield sentence
+                    sentence = []
+
+    def __repr__(self) -> str:
+        if self._result is None:
+            return "<Corpus, not yet read>"
+        return f"<Corpus of {self.n_tokens:,} tokens in {self.n_sentences:,} sentences>"
+
+    def save(self, path: PathLike) -> None:
+        """Write the encoded corpus, which `Corpus.load` opens without reading the text again."""
+        check_writable(path)
+        text = self._encoded()
+        entry, arrays = self._pipeline.to_file()
+        write_kiln(path, "Corpus", {"pipeline": entry}, encoded_arrays(text) | arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Corpus:
+        file = read_kiln(path)
+        if file.kind != "Corpus":
+            raise FormatError(f"{path} holds a {file.kind}, not a Corpus. Use wordkiln.load.")
+        return cls._from_file(file)
+
+    @classmethod
+    def _from_file(cls, file: KilnFile) -> Corpus:
+        if (pipeline := Pipeline.from_file(file)) is None:
+            raise file.damaged("it does not name its tokenizer")
+        corpus = cls(())
+        corpus._result = read_encoded(file), pipeline
+        return corpus
+
+    @classmethod
+    def _like(cls, source: Source, pipeline: Pipeline) -> Corpus:
+        """A corpus that is tokenized, and has its phrases joined, as by `pipeline`."""
+        corpus = cls(source, tokenizer=pipeline.tokenizer)
+        corpus._given_pipeline = pipeline
+        return corpus
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not (self._has_plain_files() and can_pickle(self._reading.tokenizer)):
+            self._encoded()  # a generator or a lambda cannot be pickled, but what it gave can
+        with self._lock:
+            return {**self.__dict__, "_lock": None, "_counts": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=threading.Lock())
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        if self._result is None and self._files is not None and not self._phrase_options:
+            return self._given_pipeline or Pipeline(self._reading.tokenizer)
+        return self._read()[1]
+
+    def _encoded(self, workers: int | None = None) -> Encoded:
+        """One thread reads, whatever `workers` is."""
+        return self._read()[0]
+
+    def _read(self, encode: Callable[[], Encoded] | None = None) -> tuple[Encoded, Pipeline]:
+        """`encode` can stand in for `encode_files`, such as by merging what others encoded."""
+        with self._lock:
+            if self._result is not None:
+                return self._result
+            if self._failure:
+                raise CorpusError(
+                    f"Reading this corpus failed earlier ({self._failure}), and its source cannot "
+                    "be read from the start again. Make a new Corpus."
+                )
+            try:
+                text, had_text = (encode(), True) if encode else self._encode_source()
+                self._result = self._finished(text, had_text)
+            except BaseException as error:
+                if not (
+                    self._has_plain_files() or (not self._files and isinstance(self._items, Sized))
+                ):
+                    self._failure = f"{type(error).__name__}: {error}".rstrip(":. ")
+                if type(error) is MemoryError:
+                    raise OutOfMemoryError(
+                        "There is no memory left to read the corpus. Lower max_vocab_size."
+                    ) from error
+                raise
+            tokenizer, from_files = self._reading.tokenizer, self._files is not None
+            self._forget_source()
+        if had_text and isinstance(tokenizer, str):
+            sources.warn_of_missing_spaces(text)
+        if from_files and text.n_tokens == text.n_sentences > 100:
+            warn("Every line has one token, so no word has a neighbour. Put a sentence on a line.")
+        return self._result
+
+    def _has_plain_files(self) -> bool:
+        """Whether the source is files that can be read again: no stream and no pipe."""
+        return self._files is not None and all(
+            isinstance(file, Path) and (file.is_file() or not file.exists()) for file in self._files
+        )
+
+    def _encode_source(self) -> tuple[Encoded, bool]:
+        if self._files is None:
+            return encode_items(self._items, self._reading, self._most_types)
+        check_tables(self._files, self._reading)
+        return encode_files(self._files, self._reading, self._most_types), True
+
+    def _finished(self, text: Encoded, had_text: bool) -> tuple[Encoded, Pipeline]:
+        if not text.n_tokens:
+            raise CorpusError(f"The corpus is empty: {self._why_empty()}")
+        if self._given_pipeline:
+            for pairs in self._given_pipeline.phrases:
+                text = join_phrases(text, pairs)
+            return text, self._given_pipeline
+        passes: list[Pairs] = []
+        if options := self._phrase_options:
+            while len(passes) < options.passes and (pairs := find_phrases(text, options)):
+                passes.append(pairs)
+                text = join_phrases(text, pairs)
+        tokenizer = self._reading.tokenizer
+        # Token lists were not lower-cased, so later text must not be.
+        tokenizer = "whitespace" if tokenizer == "words" and not had_text else tokenizer
+        return text, Pipeline(tokenizer, tuple(passes))
+
+    def _why_empty(self) -> str:
+        if self._files:
+            more = f" or the other {len(self._files) - 1} files" if len(self._files) > 1 else ""
+            return f"there are no tokens in {name_of(self._files[0])}{more}. Check the source."
+        if isinstance(self._items, Iterator):
+            return "it gave no tokens. If it was used up before, make it again."
+        return "it has no tokens. Check the source."
+
+    def _forget_source(self) -> None:
+        self._items, self._files = (), None
+        self._reading = replace(self._reading, tokenizer="words")  # the pipeline has the real one

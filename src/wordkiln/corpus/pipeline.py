@@ -1,0 +1,84 @@
+"""How a corpus's text became tokens. A model keeps it, to treat later text in the same way."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+
+from wordkiln.corpus.phrases import MOST_PASSES, Pairs, join_tokens
+from wordkiln.corpus.tokenizers import NAMED, Tokenizer, token_list
+from wordkiln.errors import OptionTypeError, StateError
+from wordkiln.formats.keys import Key, pack_keys, unpack_keys
+from wordkiln.formats.kiln import Arrays, KilnFile
+
+
+def lost_tokenizer(text: str) -> NoReturn:
+    """Stands in for a function that could not be saved."""
+    raise StateError(
+        "The training text was cut by a tokenizer function, which could not be saved. "
+        "Give lists of tokens in place of strings, or Corpus(text, tokenizer=that_function)."
+    )
+
+
+def can_pickle(tokenizer: Tokenizer) -> bool:
+    try:
+        pickle.dumps(tokenizer)
+    except Exception:  # whatever the object's own __reduce__ raises
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    tokenizer: Tokenizer = "words"
+    phrases: tuple[Pairs, ...] = field(default=(), repr=False, hash=False)  # one for each pass
+
+    def tokenize(self, text: str | Sequence[Key]) -> list[Key]:
+        """The tokens of a string, or the given tokens, with their phrases joined."""
+        if isinstance(text, str):
+            cut = NAMED[self.tokenizer] if isinstance(self.tokenizer, str) else self.tokenizer
+            tokens = token_list(cut(text))
+        elif isinstance(text, bytes) or not hasattr(text, "__iter__"):
+            raise OptionTypeError(f"A text is a string or a list of tokens, not {text!r:.60}.")
+        else:
+            tokens = text.tolist() if isinstance(text, np.ndarray) else list(text)
+        for pairs in self.phrases:
+            tokens = join_tokens(tokens, pairs)
+        return tokens
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A lambda must not keep a trained model from being pickled.
+        tokenizer = self.tokenizer if can_pickle(self.tokenizer) else lost_tokenizer
+        return Pipeline, (tokenizer, self.phrases)
+
+    def __deepcopy__(self, memo: object) -> Pipeline:
+        return self
+
+    def to_file(self) -> tuple[dict[str, Any], Arrays]:
+        """What goes under "pipeline" in a file's metadata, and the arrays that go with it."""
+        arrays: Arrays = {}
+        for number, pairs in enumerate(self.phrases):
+            arrays |= pack_keys([word for pair in pairs for word in pair], f"phrases.{number}")
+            arrays[f"phrases.{number}.scores"] = np.array(list(pairs.values()), np.float64)
+        name = self.tokenizer if isinstance(self.tokenizer, str) else None
+        return {"tokenizer": name, "phrase_passes": len(self.phrases)}, arrays
+
+    @classmethod
+    def from_file(cls, file: KilnFile) -> Pipeline | None:
+        if (entry := file.metadata.get("pipeline")) is None:
+            return None
+        with file.interpreting():
+            name, passes = entry["tokenizer"], entry["phrase_passes"]
+            if name not in (None, *NAMED) or passes not in range(MOST_PASSES + 1):
+                raise file.damaged("its tokenizer or its phrases are unknown")
+            phrases = []
+            for number in range(passes):
+                words = unpack_keys(file, f"phrases.{number}")
+                scores = file.array(f"phrases.{number}.scores", np.float64, None).tolist()
+                pairs = zip(words[::2], words[1::2], strict=True)
+                phrases.append(dict(zip(pairs, scores, strict=True)))
+        return cls(name or lost_tokenizer, tuple(phrases))
