@@ -1,0 +1,91 @@
+// sources: csrc/text/table.c csrc/text/split.c csrc/text/rewrite.c csrc/text/pairs.c
+/* Random bytes and ids through the text kernels, in buffers of exactly the promised sizes. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ids.h"
+#include "text/pairs.h"
+#include "text/rewrite.h"
+#include "text/split.h"
+
+#define CHECK(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
+
+static int32_t below(uint64_t *seed, int64_t bound) {
+    *seed = *seed * 6364136223846793005u + 1442695040888963407u;
+    return (int32_t)((*seed >> 33) % (uint64_t)bound);
+}
+
+static bool is_space(uint8_t byte) { return (byte >= 9 && byte <= 13) || (byte >= 28 && byte <= 32); }
+
+static void fuzz_split(uint64_t *seed) {
+    int64_t length = below(seed, 4000), gap = 1 + below(seed, 1 << below(seed, 10)), at = 0;
+    uint8_t *text = malloc(length + WK_TEXT_PADDING), *words = malloc(length);
+    int32_t *ids = malloc(length * sizeof *ids), any_byte = below(seed, 2);
+    for (int64_t i = 0; i < length; i++)
+        text[i] = !below(seed, gap) ? " \n\n\t"[below(seed, 4)]
+                  : any_byte        ? below(seed, 256)
+                                    : "aaaB1_'."[below(seed, 8)];
+    memset(text + length, ' ', WK_TEXT_PADDING);
+    wk_table table;
+    CHECK(wk_table_init(&table));
+    int64_t count = wk_split(&table, text, length, ids);
+    for (int64_t start = 0, end; start < length; start = end) {
+        end = start + 1;
+        if (text[start] == '\n') CHECK(at < count && ids[at++] == WK_SENTENCE_END);
+        if (is_space(text[start])) continue;
+        while (!is_space(text[end])) end++;
+        CHECK(at < count && ids[at] >= 0 && ids[at] < table.size);
+        const int64_t *bounds = table.offsets + ids[at];
+        CHECK(bounds[1] - bounds[0] == end - start);
+        CHECK(memcmp(table.bytes + bounds[0], text + start, end - start) == 0);
+        CHECK(wk_table_find(&table, text + start, end - start) == ids[at++]);
+    }
+    CHECK(at == count);
+    wk_ascii_words(text, length, words);
+    wk_table_free(&table);
+    free(text), free(words), free(ids);
+}
+
+/* In half of the rounds the ids, meanings and cursors stray out of range. */
+static void fuzz_ids(uint64_t *seed) {
+    int32_t n = below(seed, 3000), types = 1 + below(seed, 40), stray = below(seed, 2);
+    int32_t *ids = malloc(n * sizeof *ids), *out = malloc((n + 1) * sizeof *out);
+    int32_t *meanings = malloc(types * sizeof *meanings), state = WK_NOTHING_YET;
+    int64_t *counts = calloc(types, sizeof *counts), *cursors = calloc(types, sizeof *cursors);
+    for (int32_t i = 0; i < n; i++) ids[i] = below(seed, types + 3 + 2 * stray) - 3 - stray;
+    if (n) ids[n - 1] = WK_DOCUMENT_END;
+    for (int32_t i = 0; i < types; i++) meanings[i] = below(seed, 2 * n + 9) - n - 5;
+    CHECK(wk_expand(ids, n, meanings, types, ids, n, out, n + 1) <= n + 1);
+    CHECK(wk_tally(ids, n, counts, types, &state, out) >= 0 || stray);
+
+    int64_t total = 0, distinct = 0, least = 1 + below(seed, 3), position = 0;
+    for (int32_t i = 0; i < types; total += counts[i++]) cursors[i] = total - stray;
+    int32_t *followers = calloc(total, sizeof *followers);
+    int64_t *frequent = malloc(total / least * 3 * sizeof *frequent);
+    CHECK(wk_file_followers(ids, n, 0, types, cursors, followers, total) || stray);
+    memset(counts, 0, types * sizeof *counts);
+    int64_t rows = wk_count_followers(followers, total, cursors, types, counts, types, least,
+                                      frequent, &distinct);
+    CHECK(stray || (rows >= 0 && rows <= distinct));
+
+    wk_table pairs;
+    int32_t key[2 + WK_KEY_PADDING / 4] = {0, 1}, pair;
+    int64_t start = 0, end = 8;
+    CHECK(wk_table_init(&pairs) && wk_table_intern(&pairs, (uint8_t *)key, &start, &end, 1, &pair));
+    CHECK(wk_join_pairs(&pairs, &types, ids, n, &position, n, out) <= n && position == n);
+    memset(meanings, 255, types * sizeof *meanings);
+    CHECK(wk_renumber(ids, n, meanings, types, 0) <= types);
+    wk_table_free(&pairs);
+    free(ids), free(out), free(meanings), free(counts), free(cursors), free(followers), free(frequent);
+}
+
+int main(int argc, char **argv) {
+    uint64_t seed = 1;
+    for (long rounds = argc > 1 ? atol(argv[1]) : 1000; rounds > 0; rounds--) {
+        fuzz_split(&seed);
+        fuzz_ids(&seed);
+    }
+    return 0;
+}
