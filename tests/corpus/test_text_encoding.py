@@ -90,6 +90,12 @@ def test_pruning_keeps_exact_counts_of_thinly_spread_words():
         list(wk.Corpus([list("abcd")], max_vocab_size=2))
 
 
+def test_a_spool_that_cannot_be_made_names_the_remedy(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    with cramped(), pytest.raises(wk.FileError, match="TMPDIR"):
+        list(wk.Corpus(["a b"] * 20))
+
+
 def test_words():
     text = (
         "Don’t 'STOP' well-known 3.14, 1,000 a.b __new_york__ İstanbul co\xadop می\u200cروم हिन्दी"

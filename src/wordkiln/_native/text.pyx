@@ -1,6 +1,7 @@
 # distutils: sources = csrc/text/table.c csrc/text/split.c csrc/text/rewrite.c csrc/text/pairs.c
 """Text and tokens to ids. No object here may be used by two threads at once."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -260,6 +261,8 @@ cdef class Table:
         cdef const uint8_t *key
         cdef list keys = []
         for i in range(self.table.size):
+            if i % 65536 == 0:
+                PyErr_CheckSignals()
             key = self.table.bytes + self.table.offsets[i]
             size = self.table.offsets[i + 1] - self.table.offsets[i]
             if size == 9 and key[0] == INTEGER:

@@ -158,8 +158,9 @@ class Corpus:
 
     @property
     def _pipeline(self) -> Pipeline:
+        tokenizer = self._reading.tokenizer  # first: another thread may finish reading meanwhile
         if self._result is None and self._files is not None and not self._phrase_options:
-            return self._given_pipeline or Pipeline(self._reading.tokenizer)
+            return self._given_pipeline or Pipeline(tokenizer)
         return self._read()[1]
 
     def _encoded(self, workers: int | None = None) -> Encoded:
