@@ -21,8 +21,8 @@ enum {
 typedef struct {
     const wk_cell *cells;
     int64_t count;
-    float *words, *contexts; /* [rows][stride] */
-    int64_t rows, stride;
+    float *words, *contexts; /* each row is padded to whole cache lines */
+    int64_t rows;
     int width;
     int adagrad;
     float rate, log_x_max, exponent;

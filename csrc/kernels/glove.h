@@ -15,7 +15,7 @@ typedef struct {
 
 /* A vector is whole vecs up to `body`, and then the lanes of one more in which `tail` is 1. */
 typedef struct {
-    int width, body;
+    int width, body, stride;
     vec tail;
 } glove_shape;
 
@@ -34,11 +34,11 @@ INLINE void dot_four(float *dots, float *const *a, float *const *b, glove_shape 
 }
 
 /* A gradient's size is the error times the other vector's, which changes little within a block. */
-static void measure_rows(const wk_glove_job *job, float *matrix, glove_shape shape) {
+INLINE void measure_rows(const wk_glove_job *job, float *matrix, glove_shape shape) {
     for (int64_t first = 0; first < job->rows; first += 4) {
         float *rows[4], squares[4];
         for (int i = 0; i < 4; i++) {
-            rows[i] = matrix + (first + i < job->rows ? first + i : first) * job->stride;
+            rows[i] = matrix + (first + i < job->rows ? first + i : first) * shape.stride;
         }
         dot_four(squares, rows, rows, shape);
         for (int i = 0; i < 4; i++) rows[i][shape.width + WK_MEAN_SQUARE] = squares[i] / shape.width;
@@ -95,7 +95,7 @@ INLINE void train_cells(const wk_glove_job *job, const wk_cell *cells, const wk_
     glove_side words, contexts;
     float dots[CELL_BATCH], targets[CELL_BATCH], present[CELL_BATCH];
     float *const word_rows = job->words, *const context_rows = job->contexts;
-    const int64_t stride = job->stride;
+    const int64_t stride = shape.stride;
     for (int i = 0; i < CELL_BATCH; i++) {
         const wk_cell cell = cells[i < count ? i : 0];
         take_cell(&words, i, word_rows + cell.row * stride, shape.width);
@@ -139,13 +139,13 @@ INLINE void train_cells(const wk_glove_job *job, const wk_cell *cells, const wk_
     }
 }
 
-static void train_glove(const wk_glove_job *job, wk_tally *tally) {
+INLINE void train_at_width(const wk_glove_job *job, wk_tally *tally, const int width) {
     enum { SPAN = 256 * CELL_BATCH }; /* cells whose losses are summed in float32 */
-    const unsigned mode = flush_denormals();
-    const int body = (job->width - 1) / VEC_WIDTH * VEC_WIDTH;
+    const int body = (width - 1) / VEC_WIDTH * VEC_WIDTH;
+    const int stride = (width + WK_ROW_STATE + LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
     float tail[VEC_WIDTH];
-    for (int i = 0; i < VEC_WIDTH; i++) tail[i] = body + i < job->width;
-    const glove_shape shape = {job->width, body, vec_load(tail)};
+    for (int i = 0; i < VEC_WIDTH; i++) tail[i] = body + i < width;
+    const glove_shape shape = {width, body, stride, vec_load(tail)};
     if (job->adagrad && job->count) {
         measure_rows(job, job->words, shape);
         measure_rows(job, job->contexts, shape);
@@ -165,5 +165,15 @@ static void train_glove(const wk_glove_job *job, wk_tally *tally) {
         for (int i = 0; i < CELL_BATCH; i++) tally->loss += losses[i] / 2;
     }
     tally->count += (double)job->count;
+}
+
+/* With the usual width as a constant, the loops over a row unroll. */
+static void train_glove(const wk_glove_job *job, wk_tally *tally) {
+    const unsigned mode = flush_denormals();
+    if (job->width == 100) {
+        train_at_width(job, tally, 100);
+    } else {
+        train_at_width(job, tally, job->width);
+    }
     restore_denormals(mode);
 }

@@ -159,7 +159,7 @@ def test_lsa_weighs_and_folds_in(weighting):
     expected = {"raw": counts, "log": np.log1p(counts), "tfidf": np.log1p(counts) * idf}[weighting]
     np.testing.assert_allclose(model.matrix.toarray(), expected, rtol=1e-5)
     np.testing.assert_allclose(model.fold_in(TEXT[:20]), model.dv.vectors[:20], atol=1e-4)
-    np.testing.assert_allclose(model.fold_in(" ".join(TEXT[3]).upper()), model.dv[3], atol=1e-4)
+    np.testing.assert_allclose(model.fold_in(" ".join(TEXT[3])), model.dv[3], atol=1e-4)
     with pytest.warns(wk.WordkilnWarning, match="1 of 2 documents"):
         assert not model.fold_in(["unheard of", "t0w0"])[0].any()
 

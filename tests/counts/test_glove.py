@@ -4,8 +4,14 @@ from samples import topic_purity, topic_sentences
 
 import wordkiln as wk
 
-TEXT = topic_sentences()
-WIDE = topic_sentences(2000, topics=40, words=15)  # enough words for several buckets
+
+def with_strays(sentences):
+    """GloVe learns nothing from empty cells, so topics must meet now and then to be told apart."""
+    return [[*line, other[0]] for line, other in zip(sentences, sentences[::-1], strict=True)]
+
+
+TEXT = with_strays(topic_sentences())
+WIDE = with_strays(topic_sentences(2000, topics=40, words=15))  # enough words for several buckets
 
 
 def file_bytes(model, tmp_path):
@@ -93,7 +99,8 @@ def test_frozen_and_absent_words_keep_their_vectors(optimizer, tmp_path):
 def test_an_update_learns_new_words_and_leaves_unseen_ones():
     model = wk.GloVe(TEXT, vector_size=20).train()
     before = model.wv
-    new = [[word.replace("t0", "t9") for word in line] for line in TEXT if line[0] < "t2"]
+    new = [[word.replace("t0", "t9") for word in line] for line in TEXT]
+    new = [[word for word in line if not word.startswith("t3")] for line in new]
     assert model.update(new, alpha=0.05).n_added == 10
     assert topic_purity(model.wv) > 0.95
     assert model.wv["t3w0"].tobytes() == before["t3w0"].tobytes()

@@ -30,7 +30,7 @@ def problem(width, count, rows=7):
 def train(isa, sides, pairs, logs, width, adagrad):
     cells = np.stack([*pairs, logs.view(np.int32)], axis=1)
     settings = width, adagrad, RATE, np.log(X_MAX), EXPONENT
-    return kernels.train_glove(isa, cells, *sides, *settings, GO_ON)
+    return kernels.GloveKernel(isa, *settings).train(cells, *sides, GO_ON)
 
 
 def errors_and_weights(sides, pairs, logs, width):

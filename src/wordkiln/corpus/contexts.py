@@ -52,7 +52,7 @@ class Context:
             "linear": (self.window + 1 - distance) / self.window,
             "harmonic": 1 / distance,
         }[self.weighting]
-        return np.round(weights * 2.0**36) / 2.0**36
+        return np.asarray(np.round(weights * 2.0**36) / 2.0**36, np.float64)
 
 
 def bounded_words(

@@ -80,7 +80,7 @@ class Cooccurrence:
 
     @cached_property
     def matrix(self) -> csr_array:
-        """float32; [i, j] is how much word j stood in the context of word i. Counted on first use."""
+        """[i, j] is how much word j stood in word i's context: float32, counted on first use."""
         workers, budget = self._options["workers"], budget_bytes(self._options["memory_mb"])
         text = self._corpus._encoded(workers)
         indexes = self._vocabulary.indexes_of(text.types)

@@ -44,7 +44,7 @@ class NamedRows:
 
     def row(self, key: Key) -> NDArray[np.float64]:
         dense: NDArray[Any] = self._matrix[[index_of(key, self._index, self._noun)]].toarray()
-        return dense[0].astype(np.float64)
+        return dense.ravel().astype(np.float64)
 
     def similarity(self, first: Key, second: Key) -> float:
         product = self.row(first) @ self.row(second)

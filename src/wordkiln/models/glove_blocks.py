@@ -19,7 +19,7 @@ from wordkiln.runtime.memory import Floats
 
 @dataclass(frozen=True)
 class BucketCells:
-    """The cells of one bucket of rows: (row, column, log count), grouped by their columns' buckets."""
+    """The (row, column, log count) of one bucket of rows, grouped by their columns' buckets."""
 
     cells: Shelved
     starts: list[int]
@@ -34,7 +34,7 @@ class BucketCells:
 def count_cells(
     source: RowSource, buckets: Sequence[int], seed: int, workers: int | None, budget: int
 ) -> dict[int, BucketCells]:
-    """The cells of these buckets of rows, in an order that depends on `seed` and the bucket alone."""
+    """The cells of these buckets of rows, in an order that only `seed` and the bucket decide."""
     shelf = Shelf(budget / 4)
 
     def arrange(bucket: int, rows: Rows) -> BucketCells:
@@ -68,20 +68,12 @@ class Job:
         shards: int = 1,
     ) -> NDArray[np.float64]:
         """Each block's loss and count. A shard passes its buckets alone: dealt[shard::shards]."""
+        settings = self.width, self.adagrad, self.rate, math.log(self.x_max), self.exponent
+        kernel = kernels.GloveKernel(self.instruction_set, *settings)
         tallies = np.zeros((len(blocks), 2))
         for tally, (row_bucket, column_bucket) in zip(tallies, blocks.tolist(), strict=True):
             if stop[0]:
                 break
-            tally[:] = kernels.train_glove(
-                self.instruction_set,
-                cells[row_bucket].block(column_bucket),
-                words[row_bucket // shards],
-                contexts[column_bucket // shards],
-                self.width,
-                self.adagrad,
-                self.rate,
-                math.log(self.x_max),
-                self.exponent,
-                stop,
-            )
+            rows = words[row_bucket // shards], contexts[column_bucket // shards]
+            tally[:] = kernel.train(cells[row_bucket].block(column_bucket), *rows, stop)
         return tallies

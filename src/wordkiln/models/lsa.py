@@ -95,7 +95,8 @@ class LSA(FactorizedModel):
             warn(
                 f"{unknown:,} of {len(texts):,} documents have no known word: their vectors are 0."
             )
-        return folded / np.where(values > 0, values, np.float32(1))
+        folded /= np.where(values > 0, values, 1)
+        return folded
 
     def _documents(self) -> list[Key]:
         return self._column_names() or list(range(len(self._arrays["right"])))

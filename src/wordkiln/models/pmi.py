@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from wordkiln.corpus.contexts import CHECKS
 from wordkiln.corpus.counting import no_pairs, whole_matrix
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import Arrays, KilnFile
-from wordkiln.models.counted import CooccurrenceModel
+from wordkiln.models.counted import WEIGHTING_HELP, CooccurrenceModel
 from wordkiln.models.factorized import FactorizedModel, highest, index_of
 from wordkiln.models.options import option
 from wordkiln.models.ready import checked_counts, checked_keys, padded
@@ -70,6 +71,7 @@ def _pmi(counts: csr_array, smoothing: float, shift: float, positive: bool) -> c
 class PPMI(FactorizedModel, CooccurrenceModel):
     """Words as rows of PPMI values (`matrix`), and as their truncated SVD (`wv`)."""
 
+    weighting: str = option("linear", CHECKS["weighting"], WEIGHTING_HELP)
     smoothing: float = option(0.75, _SMOOTHING, "The power to which context counts are raised.")
     shift: float = option(1.0, POSITIVE, "Its logarithm is subtracted from every PMI.")
     positive: bool = option(True, flag, "Replace negative values by zero.")
