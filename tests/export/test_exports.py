@@ -12,9 +12,15 @@ from hypothesis import strategies as st
 import wordkiln as wk
 from wordkiln.cli.export import command
 from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.export.static_tokenizer import tokenizer_json
 
 KEYS = ["the", "cat", "a", "don't", "3.14", "café", "οδός", "हिन्दी", "new_york", "[UNK]", "Cat"]
 TEXTS = ["The CAT, a cat!", "Don’t ask 3.14 aardvarks", "CAFE\u0301 ΟΔΌΣ हिन्दी New_York", "zzz", ""]
+PIECES = [*"alLİΣσé\u0301'’_.,·1٣ \xa0\x1c\n\xad\u200d-中$", *["a ", "l ", " a"] * 8]
+OVERLAPPING = (
+    {("a", "a"): 1, ("a", "l"): 1, ("l", "a"): 1, ("$", "a"): 1, (".", "l"): 1},
+    {("a_a", "a"): 1, ("l", "l_a"): 1},
+)
 heavy = pytest.mark.heavy
 
 
@@ -58,8 +64,7 @@ def test_scikit_learn(kv, weighting):
     vectorizer = clone(wk.export.TextVectorizer(kv).set_params(weighting=weighting))
     assert vectorizer.vectors is kv
     features = vectorizer.fit_transform(iter(TEXTS))
-    common = {"common_from": TEXTS} if weighting == "sif" else {}
-    np.testing.assert_allclose(features, kv.embed(TEXTS, weighting=weighting, **common), atol=1e-6)
+    np.testing.assert_allclose(features, kv.embed(TEXTS, weighting=weighting), atol=1e-6)
     again = pickle.loads(pickle.dumps(vectorizer))
     np.testing.assert_allclose(again.transform(np.array(TEXTS[:1])), features[:1], atol=1e-6)
     assert len(again.get_feature_names_out()) == 5
@@ -69,17 +74,20 @@ def test_scikit_learn(kv, weighting):
 
 def test_scikit_learn_with_data_frames(kv):
     pandas = pytest.importorskip("pandas")
-    pytest.importorskip("sklearn")
+    compose = pytest.importorskip("sklearn.compose")
     frame = pandas.DataFrame({"text": TEXTS[:3], "label": [0, 1, 0]}, index=[7, 8, 9])
     vectorizer = wk.export.TextVectorizer(kv).set_output(transform="pandas")
     for column in (frame["text"], frame[["text"]]):
         features = vectorizer.fit_transform(column)
         assert list(features.index) == [7, 8, 9]
         np.testing.assert_allclose(features, means(kv, TEXTS[:3]), atol=1e-6)
+    columns = compose.ColumnTransformer([("words", vectorizer, "text")])
+    np.testing.assert_allclose(columns.fit_transform(frame), features)
     with pytest.raises(wk.OptionError, match="one column"):
         vectorizer.transform(frame)
 
 
+@pytest.mark.filterwarnings("ignore:1 of 10,003 texts")
 def test_a_pipeline_classifies_banking77(data):
     pytest.importorskip("sklearn")
     from sklearn.base import clone
@@ -118,14 +126,14 @@ def test_model2vec_and_sentence_transformers_load_one_folder(tmp_path, tokenizer
 @heavy
 @pytest.mark.parametrize("tokenizer", ["words", "whitespace"])
 @pytest.mark.parametrize("phrases", [None, wk.Phrases(min_count=2, threshold=1, passes=2)])
+@pytest.mark.filterwarnings("ignore:The text seems")
 def test_the_exported_tokenizer_is_ours(tmp_path, data, tokenizer, phrases):
     tokenizers = pytest.importorskip("tokenizers")
     model2vec = pytest.importorskip("model2vec")
     paths = [data / "corpus" / "prose.txt", *(data / "text").glob("*.txt")]
     lines = [line for path in paths for line in path.read_text("utf-8").splitlines()[:1000]]
-    lines += ["a l a", "l l a a"] * 500  # phrases that overlap, for the odd texts below
     pipeline = wk.Corpus(lines, tokenizer=tokenizer, phrases=phrases)._pipeline
-    assert phrases is None or min(map(len, pipeline.phrases)) > 1000
+    assert phrases is None or min(map(len, pipeline.phrases)) > 100
     tokenized = [pipeline.tokenize(line) for line in lines]
     kv = vectors(sorted({token for tokens in tokenized for token in tokens})[::2])
     kv._pipeline = pipeline
@@ -135,23 +143,26 @@ def test_the_exported_tokenizer_is_ours(tmp_path, data, tokenizer, phrases):
     assert [encoding.ids for encoding in theirs.encode_batch(lines)] == expected
     assert model2vec.StaticModel.from_pretrained(tmp_path).tokenize(lines) == expected
 
-    @given(
-        st.lists(
-            st.text("aLlİIΣσé\u0301'’_.,·1٣ \xa0\x1c\n\xad\u200d-中$", max_size=9), min_size=50
-        )
-    )
-    def on_odd_text(texts):
-        for text in texts:
-            normal = theirs.normalizer.normalize_str(text) if theirs.normalizer else text
-            pieces = [piece[1:] for piece, _ in theirs.pre_tokenizer.pre_tokenize_str(normal)]
-            assert pieces == pipeline.tokenize(text)
 
-    on_odd_text()
+@heavy
+@pytest.mark.parametrize("tokenizer", ["words", "whitespace"])
+@pytest.mark.parametrize("phrases", [(), OVERLAPPING])
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), min_size=50))
+def test_the_exported_tokenizer_on_odd_text(tokenizer, phrases, texts):
+    tokenizers = pytest.importorskip("tokenizers")
+    pipeline = Pipeline(tokenizer, phrases)
+    theirs = tokenizers.Tokenizer.from_str(json.dumps(tokenizer_json(["a"], pipeline)))
+    for text in texts:
+        normal = theirs.normalizer.normalize_str(text) if theirs.normalizer else text
+        pieces = [piece[1:] for piece, _ in theirs.pre_tokenizer.pre_tokenize_str(normal)]
+        assert pieces == pipeline.tokenize(text)
 
 
 def test_what_a_folder_cannot_hold_is_told(tmp_path):
     with pytest.warns(wk.WordkilnWarning, match="your own tokenizer"):
         wk.export.static_model(vectors(tokenizer=list), tmp_path / "own")
+    with pytest.warns(wk.WordkilnWarning, match="capitals, such as 'Cat'"):
+        wk.export.static_model(wk.KeyedVectors(KEYS, vectors().vectors), tmp_path / "cased")
     for keys in ([1, "1"], ["\ud800"], [""]):
         with pytest.raises(wk.FormatError):
             wk.export.static_model(vectors(keys), tmp_path / "refused")
@@ -169,14 +180,14 @@ def test_an_export_replaces_an_export_and_nothing_else(kv, tmp_path):
 
 
 @heavy
-@pytest.mark.parametrize(("tokenizer", "key"), [("words", "café"), ("whitespace", "Cat")])
-def test_spacy(tmp_path, tokenizer, key):
+@pytest.mark.parametrize(("keys", "key"), [(KEYS[:-1], "cat"), (KEYS, "Cat")])
+def test_spacy(tmp_path, keys, key):
     spacy = pytest.importorskip("spacy")
-    kv = vectors(tokenizer=tokenizer)
+    kv = vectors(keys)
     for _ in range(2):
         made = wk.export.spacy(kv, tmp_path)
     for nlp in (made, spacy.load(tmp_path)):
-        doc = nlp(f"the {key.title()} zebra")
+        doc = nlp("the Cat zebra")
         assert [token.has_vector for token in doc] == [True, True, False]
         np.testing.assert_array_equal(doc[1].vector, kv[key])
         assert nlp.vocab.strings[nlp.vocab.vectors.most_similar(kv[[key]])[0][0, 0]] == key

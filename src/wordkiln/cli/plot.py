@@ -1,5 +1,6 @@
 """`wordkiln plot`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,5 +112,7 @@ def _checked_kind(given: dict[str, Any], ending: str) -> str:
 def _save(figure: "Figure", output: str, ending: str) -> None:
     import matplotlib
 
-    with replacing(output) as draft, matplotlib.rc_context({"svg.hashsalt": "wordkiln"}):
-        figure.savefig(draft, format=ending, metadata=_METADATA[ending])
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": "wordkiln"}):
+        warnings.filterwarnings("ignore", "Glyph")  # one warning has named them all
+        with replacing(output) as draft:
+            figure.savefig(draft, format=ending, metadata=_METADATA[ending])

@@ -37,6 +37,12 @@ def blocks(kv: KeyedVectors) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(kv), step))
 
 
+def has_capitals(kv: KeyedVectors) -> bool:
+    """Whether the text kept its case. A few odd keys, such as "<UNK>", do not count."""
+    keys = kv.index_to_key[:20_000]
+    return 100 * sum(isinstance(key, str) and key.istitle() for key in keys) > len(keys)
+
+
 class Lookup:
     """Finds listed words as the vectors spell them, and records those that they lack."""
 
@@ -92,8 +98,7 @@ class Lookup:
     @cached_property
     def _lower_cased(self) -> bool:
         """Where the vectors tell "Rose" from "rose", one must not stand in for the other."""
-        keys = self.kv.index_to_key[:20_000]
-        return 100 * sum(isinstance(key, str) and key.istitle() for key in keys) < len(keys)
+        return not has_capitals(self.kv)
 
     def _row(self, word: Key) -> int | None:
         index = self.kv.key_to_index

@@ -26,7 +26,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Args:
         vectors: `KeyedVectors`, or the path of a file that `fit` opens.
-        weighting: "mean" or "sif". For SIF, `fit` learns the direction that the texts share.
+        weighting: "mean" or "sif". Neither learns anything from the texts given to `fit`.
     """
 
     def __init__(self, vectors: KeyedVectors | PathLike, *, weighting: str = "mean") -> None:
@@ -51,16 +51,11 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         kv = KeyedVectors.load(kv) if isinstance(kv, str | os.PathLike) else kv
         check_vectors(kv)
         self.vectors_ = kv
-        self.common_ = _texts(X) if self.weighting == "sif" else None
         return self
 
     def transform(self, X: Iterable[Any]) -> Floats:
         check_is_fitted(self)
-        return self.vectors_.embed(_texts(X), weighting=self.weighting, common_from=self.common_)
-
-    def fit_transform(self, X: Iterable[Any], y: object = None) -> Floats:
-        texts = _texts(X)  # X may be readable only once
-        return self.fit(texts).transform(texts)
+        return self.vectors_.embed(_texts(X), weighting=self.weighting)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         check_is_fitted(self)

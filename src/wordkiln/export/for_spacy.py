@@ -7,8 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from wordkiln.debias.lookup import has_capitals
 from wordkiln.errors import OptionError, import_extra
-from wordkiln.export.shared import pipeline_of, replacing_files, text_keys
+from wordkiln.export.shared import replacing_files, text_keys
 from wordkiln.formats.atomic import PathLike
 from wordkiln.vectors.keyed import KeyedVectors
 
@@ -31,7 +32,7 @@ def spacy(kv: KeyedVectors, folder: PathLike | None = None, *, language: str = "
             f'spaCy cannot load the language {language!r} ("xx" suits any): {error}'
         ) from error
     row_of = {key: row for row, key in enumerate(keys)}
-    if pipeline_of(kv).tokenizer == "words":
+    if not has_capitals(kv):
         # spaCy can look vectors up by lower case, but forgets that setting when it saves them.
         # The words themselves come last, since its search names a row by the last of its keys.
         forms = ((f, row) for key, row in row_of.items() for f in (key.capitalize(), key.upper()))

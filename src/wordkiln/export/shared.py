@@ -6,7 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.errors import FileError, FormatError, OptionTypeError, file_error
+from wordkiln.debias.lookup import has_capitals
+from wordkiln.errors import FileError, FormatError, OptionTypeError, file_error, warn
 from wordkiln.formats.atomic import PathLike, replacing
 from wordkiln.vectors.keyed import KeyedVectors
 
@@ -22,6 +23,13 @@ def check_vectors(kv: object) -> None:
 
 
 def pipeline_of(kv: KeyedVectors) -> Pipeline:
+    """As in training. Vectors from another program's file get the default, as in `embed`."""
+    if kv._pipeline is None and has_capitals(kv):
+        example = next(key for key in kv if isinstance(key, str) and key.istitle())
+        warn(
+            f"Texts will be lower-cased, so they cannot reach keys with capitals, such as "
+            f"{example!r}."
+        )
     return kv._pipeline or Pipeline()
 
 
