@@ -119,6 +119,24 @@ def test_a_rate_that_is_too_high_is_reported():
         wk.GloVe(TEXT, optimizer="sgd", alpha=50).train()
 
 
+def test_the_rate_falls_toward_min_alpha():
+    def losses(**options):
+        model = wk.GloVe(TEXT, alpha=0.1, epochs=2, **options).train()
+        return [epoch.loss for epoch in model.history]
+
+    falling, constant = losses(), losses(min_alpha=0.1)
+    assert falling[0] == constant[0] and falling[1] != constant[1]
+    with pytest.raises(wk.OptionError, match="above alpha"):
+        wk.GloVe(TEXT, min_alpha=1)
+
+
+def test_a_model_loads_after_an_update_at_a_far_higher_rate(tmp_path):
+    model = wk.GloVe(TEXT, alpha=1e-5, epochs=1).train()
+    model.update(TEXT, alpha=0.1)
+    model.save(tmp_path / "model.kiln")
+    assert wk.load(tmp_path / "model.kiln").alpha == 1e-5
+
+
 def test_text_without_pairs_is_refused():
     with pytest.raises(wk.CorpusError, match="occur together"):
         wk.GloVe([["a"], ["b"]], min_count=1).train()

@@ -90,7 +90,7 @@ def test_shards_give_the_same_bytes_as_one_machine(isa):
     random = np.random.default_rng(0)
     text = random.integers(600, size=(300, 20)).tolist()
     source = MatrixRows(wk.Cooccurrence(text, min_count=1).matrix)
-    job = pickle.loads(pickle.dumps(Job(isa, 5, True, RATE, X_MAX, EXPONENT)))
+    job = pickle.loads(pickle.dumps(Job(isa, 5, True, RATE, 0, 1, X_MAX, EXPONENT)))
     start = deal(random.uniform(1, 1.1, (source.words, 8)).astype("f4"), source.buckets, 9)
 
     def trained(shards):
@@ -100,7 +100,7 @@ def test_shards_give_the_same_bytes_as_one_machine(isa):
             for visit, shard in np.ndindex(shards, shards):
                 cells = count_cells(source, range(shard, source.buckets, shards), 7, 1, 10**9)
                 held = cells, words[shard], contexts[partner(shard, visit, shards)], GO_ON, shards
-                work = lambda blocks, held=held: job.train(blocks, *held)  # noqa: E731
+                work = lambda blocks, held=held: job.train(0, blocks, *held)  # noqa: E731
                 run_visit(work, pool, source.buckets, shard, visit, shards)
         return np.stack([words, contexts]).swapaxes(1, 2).tobytes()
 

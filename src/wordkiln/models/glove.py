@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from wordkiln.corpus.contexts import CHECKS
+from wordkiln.corpus.corpus import Corpus, Source
 from wordkiln.corpus.counting import MatrixRows, RowSource
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.errors import OptionError
@@ -23,6 +24,8 @@ from wordkiln.models.training import Trainer
 from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole
 from wordkiln.runtime.memory import Floats, require_memory, row_stride
 
+_RATES = {"adagrad": 0.12, "sgd": 0.05}
+_FIRST_BIAS_SQUARES = 100  # so a bias starts at a rate of 0.1
 _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
 _AMPLE_TOKENS = 5_000_000  # with fewer, the default is more epochs
 
@@ -38,13 +41,16 @@ class GloVe(CooccurrenceModel, WarmStartModel):
     exponent: float = option(0.75, Number(0, 10), "A rarer pair weighs (count / x_max) ** this.")
     optimizer: str = option("adagrad", OneOf("adagrad", "sgd"), '"adagrad" or plain "sgd".')
     alpha: float | None = option(
-        None, POSITIVE, "The learning rate; by default 0.1 for AdaGrad and 0.05 for SGD."
+        None, POSITIVE, "The first learning rate; by default 0.12 for AdaGrad and 0.05 for SGD."
+    )
+    min_alpha: float | None = option(
+        None, Number(0), "The rate falls toward this; by default a hundredth of alpha."
     )
     epochs: int | None = option(
         None, Whole(1), "Passes over the counts; by default 15, and up to 100 for little text."
     )
 
-    _UPDATE_OPTIONS = ("epochs", "alpha")
+    _UPDATE_OPTIONS = ("epochs", "alpha", "min_alpha")
 
     @classmethod
     def from_matrix(cls, matrix: Any, keys: Iterable[Key], **options: Any) -> Self:
@@ -63,12 +69,28 @@ class GloVe(CooccurrenceModel, WarmStartModel):
         self._require_trained()
         return np.stack([self._arrays[f"{side}.state"][:, 0] for side in SIDES], axis=1)
 
+    def _first_rate(self) -> float:
+        return self.alpha or _RATES[self.optimizer]
+
+    def __post_init__(self, corpus: Corpus | Source) -> None:
+        super().__post_init__(corpus)
+        self._check_rates()
+
+    def _check_rates(self) -> None:
+        """Not in `_check_options`: a saved model may hold the min_alpha chosen for an update."""
+        if (self.min_alpha or 0) > self._first_rate():
+            raise OptionError(
+                f"min_alpha={self.min_alpha:g} is above alpha={self._first_rate():g}. Lower it."
+            )
+
     def _choose_options(self, text: Encoded) -> dict[str, Any]:
+        self._check_rates()
         tokens = text.matrix.nnz / 3 if isinstance(text, ReadyCounts) else text.n_tokens
         epochs = round(_FEWEST_EPOCHS * (_AMPLE_TOKENS / tokens) ** 0.5)
         return {
             "epochs": min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS),
-            "alpha": 0.1 if self.optimizer == "adagrad" else 0.05,
+            "alpha": self._first_rate(),
+            "min_alpha": self._first_rate() / 100,
         }
 
     def _row_source(self, text: Encoded) -> RowSource:
@@ -95,7 +117,7 @@ class GloVe(CooccurrenceModel, WarmStartModel):
             if known:
                 vectors[:known], state[:known] = self._arrays[side], self._arrays[f"{side}.state"]
             # New text has counts of another scale, which the biases must be free to take up.
-            state[:, BIAS_SQUARES] = 1
+            state[:, BIAS_SQUARES] = _FIRST_BIAS_SQUARES
             arrays.update({side: vectors, f"{side}.state": state})
         arrays["vectors"] = arrays["input"] + arrays["output"]
         if known:

@@ -54,12 +54,15 @@ class Job:
     instruction_set: str
     width: int
     adagrad: bool
-    rate: float
+    alpha: float
+    min_alpha: float
+    epochs: int
     x_max: float
     exponent: float
 
     def train(
         self,
+        epoch: int,
         blocks: Blocks,
         cells: Mapping[int, BucketCells],
         words: Floats,
@@ -68,7 +71,8 @@ class Job:
         shards: int = 1,
     ) -> NDArray[np.float64]:
         """Each block's loss and count. A shard passes its buckets alone: dealt[shard::shards]."""
-        settings = self.width, self.adagrad, self.rate, math.log(self.x_max), self.exponent
+        rate = self.alpha + (self.min_alpha - self.alpha) * epoch / self.epochs
+        settings = self.width, self.adagrad, rate, math.log(self.x_max), self.exponent
         kernel = kernels.GloveKernel(self.instruction_set, *settings)
         tallies = np.zeros((len(blocks), 2))
         for tally, (row_bucket, column_bucket) in zip(tallies, blocks.tolist(), strict=True):

@@ -44,6 +44,8 @@ class GloVeTrainer(Trainer):
             model.vector_size,
             model.optimizer == "adagrad",
             cast(float, model.alpha),
+            cast(float, model.min_alpha),
+            self.epochs,
             model.x_max,
             model.exponent,
         )
@@ -73,7 +75,9 @@ class GloVeTrainer(Trainer):
 
     def run(self, epoch: int, step: int, pool: Pool, progress: Progress) -> Tally:
         def train(blocks: Blocks) -> NDArray[np.float64]:
-            tallies = self.job.train(blocks, self._cells, self.words, self.contexts, pool.stop)
+            tallies = self.job.train(
+                epoch, blocks, self._cells, self.words, self.contexts, pool.stop
+            )
             loss, count = tallies.sum(axis=0).tolist()
             progress.advance(int(count), loss, count)
             return tallies
