@@ -1,0 +1,6 @@
+"""Scores of vectors on analogy questions and on rated word pairs, each with its coverage."""
+
+from wordkiln.evaluate._analogies import AnalogyScore, analogies
+from wordkiln.evaluate._pairs import PairScore, word_pairs
+
+__all__ = ["AnalogyScore", "PairScore", "analogies", "word_pairs"]

@@ -1,0 +1,172 @@
+"""Word pairs whose similarity people have rated."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordkiln.errors import FormatError, OptionError, did_you_mean, warn
+from wordkiln.evaluate import _common
+from wordkiln.formats.atomic import PathLike
+from wordkiln.runtime.checks import Whole, flag
+from wordkiln.vectors import queries, search
+from wordkiln.vectors.keyed import KeyedVectors
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_WORD_HEADING = re.compile(r"#?\s*(word|term|w)[ _-]?[12ab]", re.IGNORECASE)
+_RATING_HEADING = re.compile(r"sim|score|rating|mean|human|gold|related", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class PairScore:
+    """Correlations of cosines with ratings, over the `answered` of `total` pairs that are known."""
+
+    spearman: float
+    pearson: float
+    answered: int
+    total: int
+
+    @property
+    def coverage(self) -> float:
+        return self.answered / self.total
+
+    def __str__(self) -> str:
+        return (
+            f"Spearman {self.spearman:.3f}, Pearson {self.pearson:.3f}; "
+            f"{self.answered:,} of {self.total:,} pairs answered"
+        )
+
+
+def word_pairs(
+    vectors: KeyedVectors,
+    path: PathLike,
+    restrict_vocab: int | None = None,
+    *,
+    column: str | int | None = None,
+    case_insensitive: bool = True,
+) -> PairScore:
+    """Compare cosines with the ratings in a table of two words and a number.
+
+    `column` is the heading, or the position from 0, of the ratings in a table of several numbers.
+    """
+    _common.require_vectors(vectors)
+    fold, end = flag("case_insensitive", case_insensitive), queries.row_limit(restrict_vocab)
+    words, ratings = _read_pairs(path, column)
+
+    keys = vectors.index_to_key[:end]
+    first = _common.first_rows([_common.spelling(key, fold) for key in keys])
+    spellings = [_common.spelling(word, fold) for word in words]
+    asked = [keys[first[word]] if word in first else word for word in spellings]
+    matrix, found = vectors.lookup(asked, unknown="zeros")
+    if end is not None:
+        found &= np.array([word in first for word in spellings])
+    known = found[::2] & found[1::2]
+    unit = search.unit_rows(matrix).astype(np.float64)
+    cosines, ratings = (unit[::2] * unit[1::2]).sum(axis=1)[known], ratings[known]
+
+    if len(cosines) < 2 or not np.ptp(cosines) or not np.ptp(ratings):
+        warn(
+            f"The vectors know {len(cosines):,} of the {len(known):,} pairs in {path}. A "
+            "correlation needs pairs that differ in rating and in cosine, so it is NaN."
+        )
+        return PairScore(math.nan, math.nan, len(cosines), len(known))
+    _common.warn_of_low_coverage(path, len(cosines), len(known), "pairs")
+    spearman = np.corrcoef(_ranks(cosines), _ranks(ratings))[0, 1]
+    pearson = np.corrcoef(cosines, ratings)[0, 1]
+    return PairScore(float(spearman), float(pearson), len(cosines), len(known))
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Equal values share the mean of their ranks."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(sizes) - (sizes - 1) / 2)[group], np.float64)
+
+
+def _number(field: str) -> float | None:
+    text = field.replace("−", "-")
+    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
+    return number if math.isfinite(number) else None
+
+
+def _read_pairs(path: PathLike, column: str | int | None) -> tuple[list[str], NDArray[np.float64]]:
+    """The words, two for each pair, and the ratings."""
+    lines = _common.read_lines(path)
+    rows = _common.split_fields(path, lines, 3)
+    # Pairs start at the first row of the usual length that has a number. A title or headings may
+    # stand above it.
+    rated = [
+        at
+        for at, row in enumerate(rows)
+        if sum(map(bool, row)) >= 3
+        and any(_number(field) is not None for field in row)
+        and not any(map(_WORD_HEADING.fullmatch, row))
+    ]
+    if not rated:
+        raise FormatError(f"{path} holds no rated pairs. Each is a row of two words and a number.")
+    width = Counter(len(rows[at]) for at in rated).most_common(1)[0][0]
+    start = next(at for at in rated if len(rows[at]) == width)
+    headings = rows[start - 1] if start and len(rows[start - 1]) == width else []
+    first, second, rating = _choose_columns(path, headings, rows[start:], width, column)
+
+    words, ratings = [], []
+    for (number, line), row in zip(lines[start:], rows[start:], strict=True):
+        if row == headings:
+            continue
+        fits = len(row) > max(first, second, rating) and not any(row[width:])
+        value = _number(row[rating]) if fits and row[first] and row[second] else None
+        if value is None:
+            raise FormatError(
+                f"{path}, line {number}: expected two words and a rating in {width} fields, and "
+                f"found {line.strip()[:80]!r}. Correct the line, or remove it."
+            )
+        words += row[first], row[second]
+        ratings.append(value)
+    return words, np.array(ratings)
+
+
+def _choose_columns(
+    path: PathLike, headings: list[str], rows: list[list[str]], width: int, column: str | int | None
+) -> tuple[int, int, int]:
+    """The positions of the two words and of the rating."""
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    filled = [at for at in range(width) if any(columns[at])]
+    numeric = [
+        at
+        for at in filled
+        if 2 * sum(_number(field) is not None for field in columns[at]) >= len(columns[at])
+    ]
+    words = [at for at, heading in enumerate(headings) if _WORD_HEADING.fullmatch(heading)]
+    if len(words) != 2:
+        words = [at for at in filled if at not in numeric][:2]
+    if len(words) != 2:
+        words = filled[:2]  # the keys are numbers
+
+    if isinstance(column, str):
+        folded = [heading.casefold() for heading in headings]
+        if column.casefold() not in folded:
+            raise OptionError(
+                f"{path} has no column {column!r}. Its headings are {headings}."
+                + did_you_mean(column, headings)
+            )
+        return words[0], words[1], folded.index(column.casefold())
+    if column is not None:
+        return words[0], words[1], Whole(0, width - 1)("column", column)
+
+    candidates = [at for at in numeric if at not in words]
+    named = [at for at in candidates if headings and _RATING_HEADING.match(headings[at])]
+    after_words = [at for at in candidates if at > words[1]]
+    if named:
+        # SimLex-999 also has a column "SimAssoc333", which holds only 0 and 1.
+        graded = [at for at in named if len(set(columns[at])) > 2]
+        return words[0], words[1], (graded or named)[0]
+    if len(after_words or candidates) == 1:
+        return words[0], words[1], (after_words or candidates)[0]
+    if not candidates:
+        raise FormatError(f"{path} has no column of ratings beside its two columns of words.")
+    raise FormatError(
+        f"{path} has numbers in the columns {candidates} (counted from 0). Pass column= to say "
+        "which holds the ratings. If commas separate the fields, write decimals with a point."
+    )

@@ -1,0 +1,84 @@
+"""Writing word2vec text and binary, and GloVe text. What could not be read back is refused."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from wordkiln._native import rows as native
+from wordkiln.errors import FormatError
+from wordkiln.formats.atomic import PathLike, replacing
+from wordkiln.formats.keys import Key
+from wordkiln.formats.layout import NUMBER, SAMPLE_BYTES, sniff
+from wordkiln.formats.streams import writing
+from wordkiln.limits import MAX_TOKEN_BYTES
+from wordkiln.runtime.memory import Floats
+from wordkiln.runtime.threads import Pool
+
+_NUMBERS_AT_ONCE = 1 << 18
+_NOT_PLAIN = re.compile("[ \t\r\n\0\ufeff\ud800-\udfff]")
+
+
+def write_rows(path: PathLike, keys: Sequence[Key], matrix: Floats, format: str) -> None:
+    binary, width = format == "word2vec-binary", matrix.shape[1]
+    words = _checked_words(keys, format)
+    header = b"" if format == "glove" else b"%d %d\n" % matrix.shape
+    step = max(1, _NUMBERS_AT_ONCE // width)
+
+    def encode(start: int) -> memoryview:
+        rows = matrix[start : start + step]
+        if not np.isfinite(rows).all():
+            raise FormatError("The vectors are damaged: they hold NaN or infinity.")
+        names = "\n".join([*words[start : start + step], ""]).encode("utf-8", "surrogateescape")
+        out = np.empty(len(names) + rows.size * (native.LONGEST_FLOAT + 1), np.uint8)
+        return out[: native.write_rows(names, rows, binary, out)].data
+
+    sample = (header + encode(0))[:SAMPLE_BYTES]
+    layout = sniff(path, sample) if words else None
+    if not sample or (layout and (layout.width, layout.binary) != (width, binary)):
+        raise _refusal(format, "these vectors", "its first rows would read as another layout")
+
+    starts = range(0, len(words), step)
+    with replacing(path) as draft, writing(draft, path) as stream, Pool(None) as pool:
+        stream.write(header)
+        for first in range(0, len(starts), 4 * pool.workers):
+            stream.writelines(pool.map(encode, starts[first : first + 4 * pool.workers]))
+
+
+def _refusal(format: str, what: str, reason: str) -> FormatError:
+    return FormatError(f'The {format} format cannot hold {what}: {reason}. Use format="kiln".')
+
+
+def _checked_words(keys: Sequence[Key], format: str) -> list[str]:
+    words = [key for key in keys if isinstance(key, str)]
+    if len(words) < len(keys):
+        key = next(key for key in keys if not isinstance(key, str))
+        raise _refusal(format, f"the integer key {key}", "make the keys strings first")
+    if not all(words) or max(map(len, words), default=0) > MAX_TOKEN_BYTES:
+        raise _refusal(format, "a key", f"keys have 1 to {MAX_TOKEN_BYTES:,} characters")
+    if words and format == "glove" and words[0].startswith("\ufeff"):
+        raise _refusal(format, f"the key {words[0]!r}", "it would read as a byte order mark")
+    if _NOT_PLAIN.search("".join(words)):
+        for word in filter(_NOT_PLAIN.search, words):
+            if reason := _fault(word, binary=format == "word2vec-binary"):
+                raise _refusal(format, f"the key {word!r}", reason)
+    return words
+
+
+def _fault(word: str, binary: bool) -> str | None:
+    try:
+        encoded = word.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        encoded = b""
+    if encoded.decode("utf-8", "surrogateescape") != word:
+        return "it is not valid Unicode"
+    if "\n" in word or "\r" in word:
+        return "it holds a line end"
+    if binary:
+        return "it holds a space or a NUL" if " " in word or "\0" in word else None
+    first, *others = re.split(rb"[ \t]", encoded)
+    if not first or (others and not others[-1]):
+        return "it starts or ends with a space"
+    if others and NUMBER.fullmatch(others[-1]) and not others[-1].isdigit():
+        return "its last part would read as a number of the vector"
+    return None

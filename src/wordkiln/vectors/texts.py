@@ -1,0 +1,94 @@
+"""One vector for a text: the mean of its words' vectors, or SIF (Arora, Liang and Ma 2017)."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordkiln._native import search as native
+from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.errors import OptionError, OptionTypeError, warn
+from wordkiln.formats.keys import Key
+from wordkiln.runtime.checks import OneOf
+from wordkiln.runtime.memory import Floats
+from wordkiln.vectors.keyed import KeyedVectors
+from wordkiln.vectors.search import unit_rows
+
+Texts = Iterable[str | Sequence[Key]]
+
+_SMOOTHING = 1e-3  # the paper's a
+_TEXTS_AT_ONCE = 4096
+
+
+def embed_texts(
+    vectors: KeyedVectors,
+    texts: Texts,
+    weighting: str,
+    counts: Mapping[Key, float] | None,
+    common_from: Texts | None,
+) -> Floats:
+    if OneOf("mean", "sif")("weighting", weighting) == "mean":
+        if counts is not None or common_from is not None:
+            raise OptionError('counts and common_from need weighting="sif".')
+        return _means(vectors, texts, np.ones(len(vectors), np.float32))
+    shares = _shares(vectors, counts)
+    weights = (_SMOOTHING / (_SMOOTHING + shares)).astype(np.float32)
+    if common_from is None:
+        common = (shares * weights).astype(np.float32) @ vectors.vectors  # an endless text's vector
+    else:
+        sample = _means(vectors, common_from, weights).astype(np.float64)
+        if not sample.any():
+            raise OptionError("common_from holds no known word.")
+        common = np.linalg.eigh(sample.T @ sample)[1][:, -1]
+    direction = unit_rows(common[None])[0]
+    means = _means(vectors, texts, weights)
+    means -= (means * direction).sum(axis=1, keepdims=True) * direction
+    return means
+
+
+def _shares(vectors: KeyedVectors, counts: Mapping[Key, float] | None) -> NDArray[np.float64]:
+    """Each key's share of running text. Without counts, Zipf's law guesses it from the rank."""
+    if counts is None:
+        known = vectors._counts
+        own = 1 / np.arange(1, len(vectors) + 1) if known is None else np.maximum(known, 0)
+        return np.asarray(own / (own.sum() or 1), np.float64)
+    if not isinstance(counts, Mapping):
+        raise OptionTypeError("counts must map each word to its count, as Corpus.counts does.")
+    given = np.array([counts.get(key, 0) for key in vectors], np.float64)
+    total = float(sum(counts.values()))
+    if not given.any() or given.min() < 0 or not np.isfinite(total):
+        raise OptionError("counts must be finite, not negative, and count some known word.")
+    return given / total
+
+
+def _token_lists(vectors: KeyedVectors, texts: Texts) -> Iterator[list[list[Key]]]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise OptionTypeError(f"Expected a list of texts, not {texts!r:.80}.")
+    tokenized = map((vectors._pipeline or Pipeline()).tokenize, texts)
+    while batch := list(islice(tokenized, _TEXTS_AT_ONCE)):
+        yield batch
+
+
+def _means(vectors: KeyedVectors, texts: Texts, weights: Floats) -> Floats:
+    parts, empty = [np.zeros((0, vectors.vector_size), np.float32)], []
+    for batch in _token_lists(vectors, texts):
+        tokens = list(chain.from_iterable(batch))
+        place = {token: at for at, token in enumerate(dict.fromkeys(tokens))}
+        matrix, found = vectors.lookup(place, unknown="zeros")
+        known = np.array([vectors.key_to_index.get(token, -1) for token in place], np.int64)
+        own_weights = np.ones(len(place), np.float32)
+        own_weights[known >= 0] = weights[known[known >= 0]]
+        rows = np.array([place[token] for token in tokens], np.int32)
+        offsets = np.cumsum([0, *map(len, batch)], dtype=np.int64)
+        sums = np.zeros((len(batch), vectors.vector_size), np.float32)
+        native.add_rows(matrix, offsets, rows, own_weights[rows], sums)
+        sizes = np.diff(np.append(0, np.cumsum(found[rows]))[offsets])
+        parts.append(sums / np.maximum(sizes, 1).astype(np.float32)[:, None])
+        empty += (sizes == 0).tolist()
+    if any(empty):
+        warn(
+            f"{sum(empty):,} of {len(empty):,} texts hold no known word and get a zero vector. "
+            f"The first is at position {empty.index(True)}."
+        )
+    return np.vstack(parts)

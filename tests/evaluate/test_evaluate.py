@@ -1,0 +1,43 @@
+import pytest
+
+import wordkiln as wk
+
+
+@pytest.fixture(scope="module")
+def glove(data):
+    return wk.KeyedVectors.load(data / "vectors/glove.6B.50d.top20k.txt")
+
+
+def test_reference_analogies(glove, data):
+    score = wk.evaluate.analogies(glove, data / "eval/questions-words.txt")
+    assert (score.correct, score.answered, score.total) == (6268, 12042, 19544)
+    assert sum(section.correct for section in score.sections.values()) == 6268
+    with pytest.warns(wk.WordkilnWarning, match="says little"):
+        assert wk.evaluate.analogies(glove, data / "eval/questions-phrases.txt").total == 3218
+
+
+@pytest.mark.parametrize("method", ["3cosadd", "3cosmul"])
+def test_all_at_once_equals_one_by_one(glove, data, tmp_path, method):
+    lines = (data / "eval/questions-words.txt").read_text().lower().splitlines()[1::97]
+    questions = [q for q in map(str.split, lines) if len(q) == 4 and all(w in glove for w in q)]
+    (tmp_path / "q").write_text("\n".join(map(",".join, questions)))
+    right = sum(glove.analogy(*q[:3], 1, method=method)[0][0] == q[3] for q in questions)
+    assert wk.evaluate.analogies(glove, tmp_path / "q", method=method).correct == right > 0
+
+
+@pytest.mark.parametrize("name", ["wordsim353.csv", "wordsim353.tab"])
+def test_reference_pairs(glove, data, name):
+    score = wk.evaluate.word_pairs(glove, data / "eval" / name)
+    assert (round(score.spearman, 3), score.answered, score.total) == (0.522, 319, 353)
+
+
+def test_other_layouts(glove, data, tmp_path):
+    simlex, wordsim = data / "eval/SimLex-999.txt", data / "eval/wordsim353.csv"
+    assert wk.evaluate.word_pairs(glove, simlex) == wk.evaluate.word_pairs(glove, simlex, column=3)
+    assert wk.evaluate.word_pairs(glove, data / "eval/men.txt").total == 3000
+    text = wordsim.read_text().replace(",", ";").replace(".", ",").upper()
+    (tmp_path / "p").write_text(f"Ratings 2002;;\n\n{text};;\n", "utf-8-sig")
+    assert wk.evaluate.word_pairs(glove, tmp_path / "p") == wk.evaluate.word_pairs(glove, wordsim)
+    (tmp_path / "p").write_text("a,b,1\nc,d,2\ne,f,oops\n")
+    with pytest.raises(wk.FormatError, match="line 3"):
+        wk.evaluate.word_pairs(glove, tmp_path / "p")
