@@ -59,7 +59,7 @@ def analogies(
     first = _common.first_rows(spellings)
     row_of = cache(lambda word: first.get(_common.spelling(word, fold), -1))
     rows = np.array([[row_of(word) for word in question] for question in questions], np.int32)
-    known = (rows >= 0).all(axis=1)
+    known = np.asarray((rows >= 0).all(axis=1))
     right = np.zeros(len(rows), np.bool_)
     right[known] = rows[known, 3] == search.answer_analogies(
         vectors.vectors[:end],

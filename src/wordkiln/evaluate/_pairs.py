@@ -111,7 +111,8 @@ def _read_pairs(path: PathLike, column: str | int | None) -> tuple[list[str], ND
     headings = rows[start - 1] if start and len(rows[start - 1]) == width else []
     first, second, rating = _choose_columns(path, headings, rows[start:], width, column)
 
-    words, ratings = [], []
+    words: list[str] = []
+    ratings = []
     for (number, line), row in zip(lines[start:], rows[start:], strict=True):
         if row == headings:
             continue

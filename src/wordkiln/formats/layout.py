@@ -1,4 +1,4 @@
-"""Telling the layout of a word2vec or GloVe file from its first bytes, and naming what breaks it."""
+"""Telling a word2vec or GloVe file's layout from its first bytes, and naming what breaks it."""
 
 import codecs
 import re
