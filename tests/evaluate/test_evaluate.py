@@ -41,3 +41,13 @@ def test_other_layouts(glove, data, tmp_path):
     (tmp_path / "p").write_text("a,b,1\nc,d,2\ne,f,oops\n")
     with pytest.raises(wk.FormatError, match="line 3"):
         wk.evaluate.word_pairs(glove, tmp_path / "p")
+
+
+def test_a_faulty_first_pair_does_not_pass_for_headings(glove, tmp_path):
+    pairs = "love,sex,n/a\ncat,dog,2\ncar,tree,1\n"
+    (tmp_path / "p").write_text("Word 1,Word 2,Score\n" + pairs)
+    with pytest.raises(wk.FormatError, match="line 2"):
+        wk.evaluate.word_pairs(glove, tmp_path / "p")
+    (tmp_path / "p").write_text(pairs)
+    with pytest.warns(wk.WordkilnWarning, match="line 1 has no rating"):
+        wk.evaluate.word_pairs(glove, tmp_path / "p")

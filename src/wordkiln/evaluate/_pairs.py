@@ -91,6 +91,10 @@ def _number(field: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def _names_a_column(field: str) -> bool:
+    return bool(_WORD_HEADING.fullmatch(field) or _RATING_HEADING.match(field))
+
+
 def _read_pairs(path: PathLike, column: str | int | None) -> tuple[list[str], NDArray[np.float64]]:
     """The words, two for each pair, and the ratings."""
     lines = _common.read_lines(path)
@@ -108,7 +112,16 @@ def _read_pairs(path: PathLike, column: str | int | None) -> tuple[list[str], ND
         raise FormatError(f"{path} holds no rated pairs. Each is a row of two words and a number.")
     width = Counter(len(rows[at]) for at in rated).most_common(1)[0][0]
     start = next(at for at in rated if len(rows[at]) == width)
-    headings = rows[start - 1] if start and len(rows[start - 1]) == width else []
+    headings: list[str] = []
+    if above := [
+        at for at in range(start) if len(rows[at]) == width and rows[at].count("") < width - 1
+    ]:
+        # A first pair with a faulty rating must not pass for the headings.
+        named = [at for at in above if any(map(_names_a_column, rows[at]))]
+        start = (named or above)[-1] + 1
+        headings = rows[start - 1]
+        if not named:
+            warn(f"{path}, line {lines[start - 1][0]} has no rating, and is taken for headings.")
     first, second, rating = _choose_columns(path, headings, rows[start:], width, column)
 
     words: list[str] = []
