@@ -24,5 +24,5 @@ def hash_ngrams(
     text: bytes, bounds: _Int64s, min_n: int, max_n: int, buckets: int, rows: _Int32s
 ) -> None: ...
 def add_rows(
-    matrix: _Floats, offsets: _Int64s, rows: _Int32s, weights: _Floats | None, sums: _Floats
+    matrix: _Floats, offsets: _Int64s, rows: _Int32s, sums: _Floats, weights: _Floats | None = None
 ) -> None: ...

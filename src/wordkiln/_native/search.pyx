@@ -98,7 +98,7 @@ def hash_ngrams(const uint8_t[::1] text, const int64_t[::1] bounds, int64_t min_
 
 
 def add_rows(const float[:, ::1] matrix, const int64_t[::1] offsets, const int32_t[::1] rows,
-             const float[::1] weights, float[:, ::1] sums):
+             float[:, ::1] sums, const float[::1] weights=None):
     cdef const float *each_weight = NULL
     require(are_offsets(offsets, rows.shape[0]) and sums.shape[0] == offsets.shape[0] - 1)
     require(sums.shape[1] == matrix.shape[1] and all_below(&rows[0], rows.shape[0], matrix.shape[0]))

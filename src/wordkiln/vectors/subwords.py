@@ -55,7 +55,7 @@ def add_ngrams(
     for start in range(0, len(words), _WORDS_AT_ONCE):
         some = slice(start, start + _WORDS_AT_ONCE)
         offsets, rows = ngram_rows(words[some], min_n, max_n, len(ngrams))
-        native.add_rows(ngrams, offsets, rows, None, sums[some])
+        native.add_rows(ngrams, offsets, rows, sums[some])
         counts[some] = np.diff(offsets)
     return counts
 

@@ -82,7 +82,7 @@ def _means(vectors: KeyedVectors, texts: Texts, weights: Floats) -> Floats:
         rows = np.array([place[token] for token in tokens], np.int32)
         offsets = np.cumsum([0, *map(len, batch)], dtype=np.int64)
         sums = np.zeros((len(batch), vectors.vector_size), np.float32)
-        native.add_rows(matrix, offsets, rows, own_weights[rows], sums)
+        native.add_rows(matrix, offsets, rows, sums, own_weights[rows])
         sizes = np.diff(np.append(0, np.cumsum(found[rows]))[offsets])
         parts.append(sums / np.maximum(sizes, 1).astype(np.float32)[:, None])
         empty += (sizes == 0).tolist()
