@@ -4,11 +4,19 @@
 
 #include <stdint.h>
 
+#define RANDOM_STEP 0x9E3779B97F4A7C15u
+
 static inline uint64_t random_bits(uint64_t *state) {
-    uint64_t z = *state += 0x9E3779B97F4A7C15u;
+    uint64_t z = *state += RANDOM_STEP;
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9u;
     z = (z ^ z >> 27) * 0x94D049BB133111EBu;
     return z ^ z >> 31;
+}
+
+/* Draw number `index` of a stream, without the draws before it. */
+static inline uint64_t random_bits_at(uint64_t seed, uint64_t index) {
+    seed += index * RANDOM_STEP;
+    return random_bits(&seed);
 }
 
 /* Maps the high half of `bits` to 0 .. bound - 1. */

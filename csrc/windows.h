@@ -40,19 +40,23 @@ wk_sample wk_subsample(const wk_chunk *chunk, int32_t *buffer);
 /* A centre word's position, and the positions first .. last of its window, the centre among them. */
 typedef struct {
     int32_t centre, first, last;
-    int32_t sentence_first, sentence_last;
-    uint64_t random;
+    int32_t sentence_first, sentence_last, end;
 } wk_window;
 
-static inline wk_window windows_of(const wk_sample *sample) {
-    return (wk_window){sample->begin - 1, 0, 0, 0, -1, sample->seed};
+/* Before the first window of one of the sample's equal parts. */
+static inline wk_window windows_of_part(const wk_sample *sample, int part, int parts) {
+    int64_t length = sample->end - sample->begin;
+    int32_t begin = sample->begin + (int32_t)(length * part / parts);
+    return (wk_window){begin - 1, 0, 0, 0, -1, sample->begin + (int32_t)(length * (part + 1) / parts)};
 }
+
+static inline wk_window windows_of(const wk_sample *sample) { return windows_of_part(sample, 0, 1); }
 
 /* Moves to the next word that has any context. The window's radius is drawn from 1 .. window, which
    weighs near words more. */
 static inline bool next_window(const wk_sample *sample, wk_window *at) {
     const int32_t *words = sample->words;
-    while (++at->centre < sample->end) {
+    while (++at->centre < at->end) {
         int32_t centre = at->centre;
         if (centre > at->sentence_last) {
             if (words[centre] < 0) continue;
@@ -61,7 +65,8 @@ static inline bool next_window(const wk_sample *sample, wk_window *at) {
             while (words[at->sentence_last + 1] >= 0) at->sentence_last++;
             if (at->sentence_first == at->sentence_last) continue;
         }
-        int32_t radius = 1 + random_below(random_bits(&at->random), sample->window);
+        uint64_t bits = random_bits_at(sample->seed, (uint64_t)centre);
+        int32_t radius = 1 + random_below(bits, sample->window);
         at->first = centre - radius > at->sentence_first ? centre - radius : at->sentence_first;
         at->last = centre + radius < at->sentence_last ? centre + radius : at->sentence_last;
         return true;

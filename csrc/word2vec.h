@@ -48,24 +48,30 @@ typedef struct {
     void *scratch; /* wk_chunk_scratch_bytes of it */
 } wk_chunk_job;
 
-enum { WK_CBOW_BATCH = 8 }; /* windows that share their noise words */
+/* CBOW reads this many parts of a chunk side by side, and their windows share noise words.
+   Neighbouring windows would not do: they are so alike that their steps pile up. */
+enum { WK_CBOW_LANES = 8 };
 
-/* How many positions' input vectors are held as working copies: a power of two, or 0. */
+/* How many positions' input vectors a lane holds as working copies: a power of two, or 0. */
 static inline int32_t wk_copy_slots(const wk_chunk_job *job) {
     if (!job->ngrams && !job->frozen) return 0;
     int32_t slots = 1;
-    while (slots < 2 * job->sample.window + 2 * WK_CBOW_BATCH + 2) slots *= 2;
+    while (slots <= 2 * job->sample.window) slots *= 2;
     return slots;
 }
 
-/* Rows for CBOW's batch and for the copies, each with its starting value; then CBOW's pointers. */
-static inline size_t wk_chunk_scratch_rows(const wk_chunk_job *job) {
-    return 2 * (WK_CBOW_BATCH + (size_t)wk_copy_slots(job));
+/* A lane's scratch: a hidden row and the copies, each with its starting value; then pointers. */
+static inline size_t wk_lane_rows(const wk_chunk_job *job) {
+    return 2 * (1 + (size_t)wk_copy_slots(job));
+}
+
+static inline size_t wk_lane_bytes(const wk_chunk_job *job, int32_t stride) {
+    size_t pointer_lines = 2 * (size_t)job->sample.window * sizeof(float *) / 64 + 1;
+    return wk_lane_rows(job) * (size_t)stride * sizeof(float) + 64 * pointer_lines;
 }
 
 static inline size_t wk_chunk_scratch_bytes(const wk_chunk_job *job, int32_t stride) {
-    return wk_chunk_scratch_rows(job) * (size_t)stride * sizeof(float) +
-           WK_CBOW_BATCH * 2 * (size_t)job->sample.window * sizeof(float *);
+    return (job->architecture == WK_SKIPGRAM ? 1 : WK_CBOW_LANES) * wk_lane_bytes(job, stride);
 }
 
 enum { WK_MAX_INPUTS = 16 }; /* input rows that one step trains together */

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from wordkiln.runtime.cpu import usable_instruction_sets
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -15,3 +17,10 @@ def data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the data in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(params=usable_instruction_sets())
+def simd(request, monkeypatch):
+    """Runs the test on each instruction set that this processor has."""
+    monkeypatch.setenv("WORDKILN_SIMD", request.param)
+    return request.param

@@ -3,9 +3,10 @@
 
 #include "kernels/inputs.h"
 
-INLINE void set_rate(learner *l, const wk_chunk_job *job, int32_t position) {
-    float done = (float)(position - job->sample.begin) / (float)(job->sample.end - job->sample.begin);
-    l->stepper.rate = job->first_rate + done * (job->last_rate - job->first_rate);
+/* `done` of the sample's words have been trained. */
+INLINE void set_rate(learner *l, const wk_chunk_job *job, int32_t done) {
+    float share = (float)done / (float)(job->sample.end - job->sample.begin);
+    l->stepper.rate = job->first_rate + share * (job->last_rate - job->first_rate);
 }
 
 /* Says which rows are needed `ahead` positions from `centre`. */
@@ -17,42 +18,39 @@ INLINE void expect_position(learner *l, const wk_chunk_job *job, int32_t centre,
 }
 
 /* Each word of the window predicts the centre. */
-static void train_skipgram(learner *l, const wk_chunk_job *job, input_window *w) {
+static void train_skipgram(learner *l, const wk_chunk_job *job) {
     const wk_sample *sample = &job->sample;
+    input_window w = no_inputs_yet(job, l, job->scratch);
     const int most_inputs = l->how.share_noise ? WK_MAX_INPUTS : 1;
     for (wk_window at = windows_of(sample); next_window(sample, &at) && !*l->how.stop;) {
-        set_rate(l, job, at.centre);
+        set_rate(l, job, at.centre - sample->begin);
         expect_position(l, job, at.centre, 2);
-        slide_to(w, at.centre - sample->window, at.last);
+        slide_to(&w, at.centre - sample->window, at.last);
         for (int32_t position = at.first; position < at.last;) {
             float *inputs[WK_MAX_INPUTS];
             int n_inputs = at.last - position < most_inputs ? at.last - position : most_inputs;
             for (int m = 0; m < n_inputs; m++, position++)
-                inputs[m] = input_at(w, position + (position >= at.centre));
+                inputs[m] = input_at(&w, position + (position >= at.centre));
             learn_word(l, inputs, n_inputs, sample->words[at.centre]);
         }
     }
+    release_inputs(&w);
 }
 
-/* Windows that wait to be trained together. Each has a hidden row, then its starting value. */
 typedef struct {
-    int size;
-    int32_t first_centre;
-    float *hidden[WK_CBOW_BATCH];
-    int32_t targets[WK_CBOW_BATCH];
-    float **contexts[WK_CBOW_BATCH];
-    int context_sizes[WK_CBOW_BATCH];
-} cbow_batch;
+    wk_window at;
+    input_window inputs;
+    float *hidden; /* and, in the next row, its value before the step */
+    float **context;
+} cbow_lane;
 
-static void add_window(cbow_batch *batch, const learner *l, const wk_chunk_job *job,
-                       const input_window *w, const wk_window *at) {
-    const int b = batch->size++, size = at->last - at->first, width = l->how.width;
-    float **context = batch->contexts[b], *hidden = batch->hidden[b];
-    float *start = hidden + l->how.stride;
-    for (int32_t position = at->first; position < at->last; position++)
-        context[position - at->first] = input_at(w, position + (position >= at->centre));
-    batch->context_sizes[b] = size;
-    batch->targets[b] = job->sample.words[at->centre];
+static void compose_hidden(cbow_lane *lane, const learner *l, const wk_chunk_job *job) {
+    const wk_window at = lane->at;
+    const int size = at.last - at.first, width = l->how.width;
+    float **context = lane->context, *hidden = lane->hidden, *start = hidden + l->how.stride;
+    slide_to(&lane->inputs, at.centre - job->sample.window, at.last);
+    for (int32_t position = at.first; position < at.last; position++)
+        context[position - at.first] = input_at(&lane->inputs, position + (position >= at.centre));
 
     vec scale = vec_splat(job->architecture == WK_CBOW_SUM ? 1.0f : 1.0f / (float)size);
     for (int i = 0; i < width; i += VEC_WIDTH) {
@@ -63,57 +61,53 @@ static void add_window(cbow_batch *batch, const learner *l, const wk_chunk_job *
     }
 }
 
-static void train_batch(cbow_batch *batch, learner *l, const wk_chunk_job *job) {
-    const int width = l->how.width;
-    learn_words(l, batch->hidden, batch->size, batch->targets);
-    for (int b = 0; b < batch->size && l->stepper.rate != 0; b++) {
-        const int size = batch->context_sizes[b];
-        const float *hidden = batch->hidden[b], *start = hidden + l->how.stride;
-        float *const *context = batch->contexts[b];
-        /* Like the original tool, the plain mean gives each word the hidden row's whole change. */
-        vec share = vec_splat(job->architecture == WK_CBOW_MEAN_EXACT ? 1.0f / (float)size : 1.0f);
-        for (int i = 0; i < width; i += VEC_WIDTH) {
-            vec change = vec_mul(share, vec_sub(vec_load(hidden + i), vec_load(start + i)));
-            for (int c = 0; c < size; c++) add_to(context[c] + i, change);
-        }
+static void spread_change(const cbow_lane *lane, const learner *l, const wk_chunk_job *job) {
+    const int size = lane->at.last - lane->at.first, width = l->how.width;
+    const float *hidden = lane->hidden, *start = hidden + l->how.stride;
+    float *const *context = lane->context;
+    /* Like the original tool, the plain mean gives each word the hidden row's whole change. */
+    vec share = vec_splat(job->architecture == WK_CBOW_MEAN_EXACT ? 1.0f / (float)size : 1.0f);
+    for (int i = 0; i < width; i += VEC_WIDTH) {
+        vec change = vec_mul(share, vec_sub(vec_load(hidden + i), vec_load(start + i)));
+        for (int c = 0; c < size; c++) add_to(context[c] + i, change);
     }
-    batch->size = 0;
 }
 
 /* The sum or the mean of the window predicts the centre. */
-static void train_cbow(learner *l, const wk_chunk_job *job, input_window *w) {
+static void train_cbow(learner *l, const wk_chunk_job *job) {
     const wk_sample *sample = &job->sample;
-    const int most_windows = l->how.share_noise && l->how.negative ? WK_CBOW_BATCH : 1;
-    float **pointers = (float **)row_in(l, job->scratch, (int32_t)wk_chunk_scratch_rows(job));
-    cbow_batch batch = {0};
-    for (int b = 0; b < WK_CBOW_BATCH; b++) {
-        batch.hidden[b] = row_in(l, job->scratch, 2 * b);
-        batch.contexts[b] = pointers + b * 2 * sample->window;
+    const int n_lanes = l->how.share_noise && l->how.negative ? WK_CBOW_LANES : 1;
+    cbow_lane lanes[WK_CBOW_LANES], *active[WK_CBOW_LANES];
+    for (int k = 0; k < n_lanes; k++) {
+        float *scratch = (float *)((char *)job->scratch + k * wk_lane_bytes(job, l->how.stride));
+        lanes[k] = (cbow_lane){windows_of_part(sample, k, n_lanes), no_inputs_yet(job, l, scratch),
+                               scratch, (float **)row_in(l, scratch, (int32_t)wk_lane_rows(job))};
     }
-    for (wk_window at = windows_of(sample); next_window(sample, &at) && !*l->how.stop;) {
-        /* The second test keeps all of a batch's positions within the slots for copies. */
-        if (batch.size == most_windows ||
-            (batch.size && at.centre - batch.first_centre > 2 * WK_CBOW_BATCH))
-            train_batch(&batch, l, job);
-        if (!batch.size) {
-            batch.first_centre = at.centre;
-            set_rate(l, job, at.centre);
+    for (int32_t done = 0; !*l->how.stop;) {
+        float *hidden[WK_CBOW_LANES];
+        int32_t targets[WK_CBOW_LANES], size = 0;
+        for (cbow_lane *lane = lanes; lane < lanes + n_lanes; lane++) {
+            if (!next_window(sample, &lane->at)) continue;
+            expect_position(l, job, lane->at.centre, n_lanes > 1 ? 1 : 2);
+            compose_hidden(lane, l, job);
+            active[size] = lane, hidden[size] = lane->hidden;
+            targets[size++] = sample->words[lane->at.centre];
         }
-        expect_position(l, job, at.centre, most_windows + 1);
-        slide_to(w, batch.first_centre - sample->window, at.last);
-        add_window(&batch, l, job, w, &at);
+        if (!size) break;
+        set_rate(l, job, done);
+        done += size;
+        learn_words(l, hidden, size, targets);
+        for (int m = 0; m < size && l->stepper.rate != 0; m++) spread_change(active[m], l, job);
     }
-    if (batch.size) train_batch(&batch, l, job);
+    for (int k = 0; k < n_lanes; k++) release_inputs(&lanes[k].inputs);
 }
 
 static void train_chunk(const wk_learning *how, const wk_chunk_job *job, wk_tally *tally) {
     unsigned denormals = flush_denormals();
     learner l;
     start_learner(&l, how);
-    input_window w = {job, &l, wk_copy_slots(job), row_in(&l, job->scratch, 2 * WK_CBOW_BATCH), 0, 0};
-    if (job->architecture == WK_SKIPGRAM) train_skipgram(&l, job, &w);
-    else train_cbow(&l, job, &w);
-    slide_to(&w, w.entered, -1);
+    if (job->architecture == WK_SKIPGRAM) train_skipgram(&l, job);
+    else train_cbow(&l, job);
     *tally = tally_of(&l);
     restore_denormals(denormals);
 }

@@ -15,6 +15,10 @@ typedef struct {
     int32_t oldest, entered; /* positions oldest .. entered - 1 have a copy */
 } input_window;
 
+INLINE input_window no_inputs_yet(const wk_chunk_job *job, const learner *l, float *scratch) {
+    return (input_window){job, l, wk_copy_slots(job), row_in(l, scratch, 2), 0, 0};
+}
+
 INLINE float *input_at(const input_window *w, int32_t position) {
     if (w->slots) return row_in(w->learner, w->copies, 2 * (position & (w->slots - 1)));
     return row_in(w->learner, w->job->inputs, w->job->sample.words[position]);
@@ -70,3 +74,5 @@ INLINE void slide_to(input_window *w, int32_t first, int32_t last) {
     if (w->entered < first) w->oldest = w->entered = first;
     for (; w->entered <= last; w->entered++) enter_position(w, w->entered);
 }
+
+INLINE void release_inputs(input_window *w) { slide_to(w, w->entered, -1); }

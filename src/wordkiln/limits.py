@@ -1,6 +1,7 @@
 """The stated limits. Input past one is refused with a message that names it."""
 
 MAX_TOKEN_BYTES = 65_535
+MAX_CHUNK_BYTES = 1 << 24  # of text with no whitespace, which "words" may still cut into tokens
 MAX_VECTOR_SIZE = 16_384
 MAX_VOCABULARY = 1_000_000_000
 MAX_WINDOW = 10_000

@@ -1,5 +1,3 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -7,6 +5,8 @@ _Floats = NDArray[np.float32]
 _Ints = NDArray[np.int32]
 _Offsets = NDArray[np.int64]
 _Table = NDArray[np.uint32]
+
+ARCHITECTURES: tuple[str, ...]
 
 def can_run(instruction_set: str) -> bool: ...
 def spin(instruction_set: str, rounds: int) -> float: ...
@@ -58,4 +58,16 @@ class Episode:
         stop: _Ints,
     ) -> NDArray[np.float64]: ...
 
-def __getattr__(name: str) -> Any: ...
+class GloveKernel:
+    def __init__(
+        self,
+        instruction_set: str,
+        width: int,
+        adagrad: bool,
+        rate: float,
+        log_x_max: float,
+        exponent: float,
+    ) -> None: ...
+    def train(
+        self, cells: _Ints, words: _Floats, contexts: _Floats, stop: _Ints
+    ) -> tuple[float, float]: ...

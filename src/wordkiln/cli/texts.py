@@ -44,8 +44,4 @@ def open_corpus(paths: Sequence[str], like: Pipeline | None = None, **options: A
             raise click.UsageError(f"{paths[0]} is encoded already, so --{name} cannot apply.")
         return Corpus.load(paths[0])
     source = paths[0] if len(paths) == 1 else [Path(path) for path in paths]
-    if like is None:
-        return Corpus(source, **options)
-    corpus = Corpus(source, tokenizer=like.tokenizer, **options)
-    corpus._given_pipeline = like
-    return corpus
+    return Corpus._like(source, like, **options) if like else Corpus(source, **options)

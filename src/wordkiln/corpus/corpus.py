@@ -141,9 +141,9 @@ class Corpus:
         return corpus
 
     @classmethod
-    def _like(cls, source: Source, pipeline: Pipeline) -> Corpus:
+    def _like(cls, source: Source, pipeline: Pipeline, **reading: Any) -> Corpus:
         """A corpus that is tokenized, and has its phrases joined, as by `pipeline`."""
-        corpus = cls(source, tokenizer=pipeline.tokenizer)
+        corpus = cls(source, tokenizer=pipeline.tokenizer, **reading)
         corpus._given_pipeline = pipeline
         return corpus
 

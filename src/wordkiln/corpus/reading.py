@@ -16,9 +16,8 @@ from wordkiln.corpus.encoder import BadText, Encoder, bad_token, long_token
 from wordkiln.corpus.files import File, name_of
 from wordkiln.corpus.tokenizers import NAMED, Tokenizer, token_list
 from wordkiln.errors import CorpusError, LimitError, OptionTypeError, warn
-from wordkiln.limits import MAX_TOKEN_BYTES
+from wordkiln.limits import MAX_CHUNK_BYTES, MAX_TOKEN_BYTES
 
-MAX_CHUNK_BYTES = 1 << 24  # of text with no whitespace, which "words" may still cut into tokens
 _SPACES = b"\n \t\v\f"
 _ITEMS_TO_INSPECT = 1000
 

@@ -1,8 +1,8 @@
 """Opening any of our own files as what was saved."""
 
+from importlib import import_module
 from typing import Any
 
-import wordkiln
 from wordkiln.errors import FormatError, warn
 from wordkiln.formats.atomic import PathLike
 from wordkiln.formats.kiln import read_kiln
@@ -22,4 +22,4 @@ def load(path: PathLike) -> Any:
         unfinished = not file.metadata.get("checkpoint", {}).get("finished", True)
     if unfinished:
         warn(f"{path} is a checkpoint of training that has not finished.")
-    return getattr(wordkiln, file.kind)._from_file(file)
+    return getattr(import_module("wordkiln"), file.kind)._from_file(file)

@@ -1,4 +1,4 @@
-"""A model's options are its dataclass fields. Each is declared once, with its check and its help."""
+"""A model's options are its dataclass fields. Each is declared once, with check and help."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar, cast

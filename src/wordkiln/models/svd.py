@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from wordkiln._native.counting import PANEL, multiply_rows
 from wordkiln.corpus.counting import Rows
 from wordkiln.errors import warn
+from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats, aligned_zeros, require_memory
 from wordkiln.runtime.threads import Pool
 
@@ -42,8 +43,6 @@ class Factors:
 
 
 def truncated_svd(matrix: csr_array, rank: int, random: np.random.Generator, pool: Pool) -> Factors:
-    from threadpoolctl import threadpool_limits
-
     require_memory(
         8 * matrix.nnz + 24 * rank * sum(matrix.shape),
         "The SVD",
@@ -51,7 +50,7 @@ def truncated_svd(matrix: csr_array, rank: int, random: np.random.Generator, poo
     )
     norm = np.sqrt(np.einsum("i,i", matrix.data, matrix.data, dtype=np.float64))
     forward, backward = _Operator(matrix, norm, pool), _Operator(matrix.T.tocsr(), norm, pool)
-    with threadpool_limits(1, "blas"):
+    with single_threaded_blas():
         if matrix.shape[0] <= matrix.shape[1]:
             left = _leading_space(forward, backward, rank, random)
         else:

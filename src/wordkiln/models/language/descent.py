@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.corpus.encoded import Encoded
-from wordkiln.models.language.blas import single_threaded_blas
 from wordkiln.models.language.symbols import FIRST_WORD, contexts_at
 from wordkiln.models.training import Tally, Trainer
+from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool

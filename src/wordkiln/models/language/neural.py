@@ -14,7 +14,6 @@ from wordkiln.errors import LimitError, OptionError
 from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.limits import MAX_SOFTMAX_VOCABULARY, MAX_VECTOR_SIZE, MAX_WINDOW
 from wordkiln.models.embeddings import WarmStartModel
-from wordkiln.models.language.blas import single_threaded_blas
 from wordkiln.models.language.descent import SQUARES, Descent
 from wordkiln.models.language.network import Network
 from wordkiln.models.language.queries import LanguageModel, Logs
@@ -22,6 +21,7 @@ from wordkiln.models.language.symbols import FIRST_WORD, Symbols, context_after,
 from wordkiln.models.loop import Run
 from wordkiln.models.options import option
 from wordkiln.models.training import Trainer
+from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.checks import POSITIVE, Number, Whole, flag
 from wordkiln.runtime.memory import Floats, require_memory
 from wordkiln.runtime.threads import Pool

@@ -28,11 +28,11 @@ _IDS_IN_A_STEP = 1 << 23
 class TextOrderTrainer(Trainer):
     """The schedule. A subclass says how one sample is trained."""
 
-    def __init__(self, model: Word2Vec, text: Encoded, parallel: bool) -> None:
-        self._model, self._ids, self._parallel = model, text.ids, parallel
+    def __init__(self, model: Word2Vec, text: Encoded) -> None:
+        self._model, self._ids, self._parallel = model, text.ids, not model.deterministic
         self._plan = model._plan(text)
-        # A step is where a checkpoint can fall, so a slower model gets shorter ones.
-        self._steps = self._plan.steps(_IDS_IN_A_STEP if parallel else _IDS_IN_A_STEP // 8)
+        # A step is where a checkpoint can fall, so it is shorter on one thread.
+        self._steps = self._plan.steps(_IDS_IN_A_STEP // (1 if self._parallel else 8))
         self.epochs, self.steps, self.work = self._plan.epochs, len(self._steps), len(text.ids)
         self.worst_loss = model._worst_loss()
 
@@ -83,7 +83,7 @@ class ChunkTrainer(TextOrderTrainer):
     """Every architecture with every objective but the full softmax, on the vector kernels."""
 
     def __init__(self, model: Word2Vec, text: Encoded) -> None:
-        super().__init__(model, text, parallel=not model.deterministic)
+        super().__init__(model, text)
         arrays, counts = model._arrays, model._vocabulary.counts
 
         def padded(name: str) -> Floats:

@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln._native.search import add_rows
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.errors import OptionError
+from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import Arrays
 from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
 from wordkiln.models.options import option
@@ -18,7 +18,7 @@ from wordkiln.models.word2vec.model import Word2Vec
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats, in_kernel_layout, with_padding
 from wordkiln.vectors.keyed import KeyedVectors
-from wordkiln.vectors.subwords import SubwordVectors, ngram_rows
+from wordkiln.vectors.subwords import SubwordVectors, add_ngrams, ngram_rows
 
 _MOST_BUCKETS = 2_000_000  # fastText's own number
 _BUCKETS_FOR_EACH_WORD = 25
@@ -66,25 +66,21 @@ class FastText(Word2Vec):
         return False  # words of different buckets share n-grams
 
     def _subwords(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-        return self._ngram_rows(self._arrays)
+        return ngram_rows(self._spellings(self._arrays), self.min_n, self.max_n, self.bucket or 0)
 
-    def _ngram_rows(self, arrays: Arrays) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-        """A frozen word has no n-grams, since other words move them."""
-        starts, rows = ngram_rows(
-            self._vocabulary.keys, self.min_n, self.max_n, len(arrays["ngrams"])
-        )
-        if "frozen" not in arrays:
-            return starts, rows
-        sizes, free = np.diff(starts), arrays["frozen"] == 0
-        return np.append(0, np.cumsum(sizes * free)), rows[np.repeat(free, sizes)]
+    def _spellings(self, arrays: Arrays) -> list[Key]:
+        """A frozen word stands as an integer, which has no n-grams: others would move them."""
+        spellings = list(self._vocabulary.keys)
+        for word in np.flatnonzero(arrays.get("frozen", ())).tolist():
+            spellings[word] = word
+        return spellings
 
     def _ngram_sums(self, arrays: Arrays) -> tuple[Floats, Floats]:
         """The sum of each word's n-gram rows, and a column of how many rows its mean is over."""
-        starts, rows = self._ngram_rows(arrays)
         ngrams = with_padding(in_kernel_layout(arrays["ngrams"]))
         sums = np.zeros((len(self._vocabulary), ngrams.shape[1]), np.float32)
-        add_rows(ngrams, starts, rows, None, sums)
-        return sums[:, : self.vector_size], 1 + np.diff(starts).astype(np.float32)[:, None]
+        counts = add_ngrams(sums, self._spellings(arrays), ngrams, self.min_n, self.max_n)
+        return sums[:, : self.vector_size], 1 + counts.astype(np.float32)[:, None]
 
     def _compose_vectors(self) -> None:
         arrays = self._arrays

@@ -33,7 +33,15 @@ from wordkiln.models.word2vec.sampling import Plan, entries_for, noise_chances, 
 from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats, kernel_rows, require_memory, row_stride
 
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 1024
+
+
+def _randomize(matrix: Floats, reach: float, random: np.random.Generator) -> None:
+    for start in range(0, len(matrix), _ROWS_AT_ONCE):
+        rows = matrix[start : start + _ROWS_AT_ONCE]
+        draws = random.random(rows.shape, np.float32)
+        draws -= 0.5
+        np.multiply(draws, 2 * reach, out=rows)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -113,9 +121,7 @@ class Word2Vec(WarmStartModel):
             if self.objective == "nce":
                 scores += np.log(target_chances(counts, self.sample or 0))
             elif self.objective == "negative":  # which learns log p(word) - log(k q(word))
-                scores += np.log(noise_chances(counts, self.ns_exponent)) + math.log(
-                    self.negative or 1
-                )
+                scores += np.log((self.negative or 1) * noise_chances(counts, self.ns_exponent))
         return scores
 
     # Options
@@ -169,7 +175,7 @@ class Word2Vec(WarmStartModel):
         words, row_counts = len(self._vocabulary), self._row_counts()
         if self.objective == "softmax" and words > MAX_SOFTMAX_VOCABULARY:
             raise LimitError(
-                f"objective='softmax' is limited to {MAX_SOFTMAX_VOCABULARY:,} words, and there are "
+                f"objective='softmax' is limited to {MAX_SOFTMAX_VOCABULARY:,} words, not "
                 f"{words:,}. Use 'negative', 'hierarchical' or 'nce', or set max_final_vocab."
             )
         require_memory(
@@ -182,8 +188,8 @@ class Word2Vec(WarmStartModel):
             arrays[name] = matrix = kernel_rows(rows, self.vector_size)
             old = self._arrays.get(name, matrix[:0])
             matrix[: len(old)] = old
-            if name not in ("output", "nodes"):
-                self._randomize(matrix[len(old) :], self._random(number, len(old)))
+            reach = defaults.starting_reach(name, self.vector_size)
+            _randomize(matrix[len(old) :], reach, self._random(number, len(old)))
         self._copy_init(arrays[self._INPUT])
         if self.objective == "hierarchical":
             weights = np.maximum(self._vocabulary.counts, 1).astype(np.float64)
@@ -193,14 +199,9 @@ class Word2Vec(WarmStartModel):
             )
         return arrays
 
-    def _randomize(self, matrix: Floats, random: np.random.Generator) -> None:
-        for start in range(0, len(matrix), _ROWS_AT_ONCE):
-            rows = matrix[start : start + _ROWS_AT_ONCE]
-            draws = random.random(rows.shape, np.float32)
-            draws -= 0.5
-            np.multiply(draws, 2 / self.vector_size, out=rows)
-
     def _read_arrays(self, file: KilnFile) -> Arrays:
+        if self.negative is None or self.sample is None:
+            raise file.damaged("it lacks an option")
         words = len(self._vocabulary)
         arrays = {
             name: file.array(name, np.float32, rows, self.vector_size)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from wordkiln._native.kernels import Sample
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.models.training import Tally
 from wordkiln.models.word2vec.chunks import TextOrderTrainer
 from wordkiln.models.word2vec.sampling import target_chances
+from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
@@ -55,18 +55,19 @@ def _rows(values: Any, columns: NDArray[np.int32], offsets: Any, width: int) -> 
 
 
 class SoftmaxTrainer(TextOrderTrainer):
-    """The batches run one after another, and BLAS spreads each over the threads."""
+    """Threads take chunks and share the weights, as they do on the kernels."""
 
     def __init__(self, model: Word2Vec, text: Encoded) -> None:
-        super().__init__(model, text, parallel=False)
+        super().__init__(model, text)
         self._architecture = model._kernel_architecture()
         self._subwords = model._subwords()
-        # A batch's steps are added up, so the commonest word may be its target only a few times.
+        # A batch's steps add up, and their sum on the commonest word's row must stay small.
         commonest = target_chances(model._vocabulary.counts, model.sample or 0).max()
-        self._batch = int(np.clip(4 / (commonest * (model.window + 1)), 1, _LARGEST_BATCH))
+        window_step = self._plan.alpha * commonest * (model.window + 1)
+        self._batch = int(np.clip(0.2 / window_step, 1, _LARGEST_BATCH))
 
     def run(self, epoch: int, step: int, pool: Pool, progress: Progress) -> Tally:
-        with threadpool_limits(1 if self._model.deterministic else pool.workers, "blas"):
+        with single_threaded_blas():
             return super().run(epoch, step, pool, progress)
 
     def _train(self, sample: Sample, rates: tuple[float, float], seed: int, pool: Pool) -> Tally:

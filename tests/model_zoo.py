@@ -1,0 +1,50 @@
+"""A quick, reproducible configuration of each model, for the tests that all of them must pass."""
+
+from functools import cache
+
+import pytest
+from samples import topic_sentences
+
+import wordkiln as wk
+
+# GloVe ignores pairs that never meet, so some lines cut across the topics.
+TEXT = topic_sentences(300) + [[f"t{topic}w{word}" for topic in range(4)] for word in range(10)]
+_WORD2VEC = {"vector_size": 8, "epochs": 4, "deterministic": True}
+ZOO = {
+    "skipgram": ("Word2Vec", _WORD2VEC),
+    "cbow": ("Word2Vec", {**_WORD2VEC, "architecture": "cbow"}),
+    "hierarchical": ("Word2Vec", {**_WORD2VEC, "objective": "hierarchical"}),
+    "nce": ("Word2Vec", {**_WORD2VEC, "objective": "nce"}),
+    "softmax": ("Word2Vec", {**_WORD2VEC, "objective": "softmax"}),
+    "fasttext": ("FastText", {**_WORD2VEC, "bucket": 5000}),
+    "glove": ("GloVe", {"vector_size": 8, "epochs": 20}),
+    "neural": ("NeuralLM", {"vector_size": 8, "epochs": 8}),
+    "ppmi": ("PPMI", {"vector_size": 4}),
+    "lsa": ("LSA", {"vector_size": 4}),
+    "ngram": ("NGramLM", {}),
+}
+
+every_model = pytest.mark.parametrize("name", list(ZOO))
+vector_models = pytest.mark.parametrize("name", [name for name in ZOO if name != "ngram"])
+iterative_models = pytest.mark.parametrize("name", [n for n in ZOO if "epochs" in ZOO[n][1]])
+
+
+def make(name, corpus=TEXT, **options):
+    model_class, defaults = ZOO[name]
+    return getattr(wk, model_class)(corpus, **{**defaults, **options})
+
+
+def train_model(model):
+    return model.train()
+
+
+@cache
+def trained(name):
+    """Shared between tests, which must not change it."""
+    return make(name).train()
+
+
+def learnt(model):
+    """All that a model has learnt, in a form that compares exactly."""
+    arrays = {name: array.tobytes() for name, array in model._arrays.items()}
+    return arrays, model.counts, model.history, model.options

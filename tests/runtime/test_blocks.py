@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from wordkiln.runtime.blocks import bucket_count, deal, gather, partner, stages
+
+
+def meetings(buckets, workers, shards):
+    """For each bucket of each side, the buckets that it meets, in order."""
+    met = {}
+    for visit in range(shards):
+        for shard in range(shards):
+            for stage in stages(buckets, workers, shard, visit, shards):
+                for side in (0, 1):
+                    used = [bucket for task in stage for bucket in set(task[:, side])]
+                    assert len(used) == len(set(used)), "two tasks of one stage share a bucket"
+                for a, b in np.concatenate(stage).tolist():
+                    assert (a % shards, b % shards) == (shard, partner(shard, visit, shards))
+                    met.setdefault(("input", a), []).append(b)
+                    met.setdefault(("output", b), []).append(a)
+    return met
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3, 8, 100])
+@pytest.mark.parametrize(("buckets", "shards"), [(1, 1), (2, 2), (8, 1), (32, 1), (32, 2), (32, 4)])
+def test_each_bucket_meets_every_other_in_one_fixed_order(buckets, workers, shards):
+    met = meetings(buckets, workers, shards)
+    assert met == meetings(buckets, 1, 1)
+    assert len(met) == 2 * buckets
+    assert all(sorted(others) == list(range(buckets)) for others in met.values())
+
+
+def test_gather_undoes_deal():
+    matrix = np.arange(33, dtype=np.float32).reshape(11, 3)
+    dealt, back = deal(matrix, 4), np.empty_like(matrix)
+    gather(dealt, back)
+    assert np.array_equal(back, matrix) and np.array_equal(dealt[1, 2, :3], matrix[9])
+
+
+def test_small_vocabularies_get_few_buckets():
+    assert [bucket_count(words) for words in (1, 255, 256, 1200, 10**7)] == [1, 1, 2, 8, 32]
