@@ -111,12 +111,12 @@ if _TYPE_CHECKING:
     from wordkiln.vectors.keyed import KeyedVectors
 else:
 
-    def __getattr__(name):
+    def __getattr__(name: str) -> object:
         if name in _PACKAGES:
             return _import_module(f"wordkiln.{name}")
         if name in _HOMES:
             return getattr(_import_module(f"wordkiln.{_HOMES[name]}"), name)
         raise AttributeError(f"module 'wordkiln' has no attribute {name!r}")
 
-    def __dir__():
+    def __dir__() -> list[str]:
         return __all__

@@ -193,3 +193,23 @@ def test_a_damaged_matrix_is_not_loaded(tmp_path, name, value):
     write_kiln(tmp_path / "bad.kiln", "PPMI", file.metadata, {**file.arrays, name: damaged})
     with pytest.raises(wk.FormatError, match="damaged"):
         wk.load(tmp_path / "bad.kiln")
+
+
+@pytest.mark.parametrize("kind", ["strings", "tokens", "csv", "folder", "saved"])
+def test_an_empty_document_shifts_no_number(kind, tmp_path):
+    texts = ["", "red green", "...", "", "cat dog", "green red", ""]
+    source = [text.strip(".").split() for text in texts] if kind == "tokens" else texts
+    if kind == "csv":
+        rows = "".join(f"{number},{text}\n" for number, text in enumerate(texts))
+        (tmp_path / "rows.csv").write_text("id,text\n" + rows)
+        source = wk.Corpus(tmp_path / "rows.csv", column="text")
+    elif kind == "folder":
+        for number, text in enumerate(texts):
+            (tmp_path / f"{number}.txt").write_text(text)
+        source = tmp_path
+    elif kind == "saved":
+        wk.Corpus(texts, phrases=True).save(tmp_path / "corpus")
+        source = wk.load(tmp_path / "corpus")
+    model = wk.LSA(source, min_count=1, vector_size=2).train()
+    assert np.flatnonzero(model.matrix.sum(axis=0)).tolist() == [1, 4, 5]
+    assert (len(model.dv), model.dv.most_similar(1, topn=1)[0][0]) == (7, 5)

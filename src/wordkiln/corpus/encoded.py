@@ -1,6 +1,6 @@
 """A corpus as integers: what every model trains on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,10 @@ class Encoded:
     counts: NDArray[np.int64]  # of each type
     ids: NDArray[np.int32]  # in memory, or mapped from a file when large
     n_sentences: int
+    # The numbers, among all documents, of those that had no token and so are not in `ids`.
+    empty_documents: NDArray[np.int64] = field(
+        default_factory=lambda: np.zeros(0, np.int64), kw_only=True
+    )
 
     @property
     def n_tokens(self) -> int:

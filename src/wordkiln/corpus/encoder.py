@@ -1,6 +1,8 @@
 """Text and tokens in, an `Encoded` out."""
 
+from array import array
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -71,6 +73,26 @@ class _Chunks:
         self._listed += len(lists)
 
 
+class _EmptyDocuments:
+    """Notes which documents have no token, so that the others can keep their numbers."""
+
+    def __init__(self) -> None:
+        self.numbers = array("q")
+        self._ended, self._has_tokens = 0, False
+
+    def look_at(self, ids: Ids) -> None:
+        if not len(ids):
+            return
+        ends = np.flatnonzero(ids == DOCUMENT_END)
+        # Each piece but perhaps the last runs up to one end mark.
+        starts = np.append(0, ends[ends < len(ids) - 1] + 1)
+        filled = np.maximum.reduceat(ids, starts) >= 0
+        filled[0] |= self._has_tokens
+        self.numbers.extend((self._ended + np.flatnonzero(~filled[: len(ends)])).tolist())
+        self._ended += len(ends)
+        self._has_tokens = len(filled) > len(ends) and bool(filled[-1])
+
+
 class Encoder:
     """Numbers and counts tokens. Past `most_types` distinct ones, the rarest are left out."""
 
@@ -78,6 +100,7 @@ class Encoder:
         self._most_types = most_types
         self._writer = IdWriter()
         self._batch = native.Batch(MAX_TOKEN_BYTES)
+        self._empty = _EmptyDocuments()
         self._segments: list[Segment] = []
         self._types = native.Table()
         self._chunks = _Chunks(self._types)
@@ -146,15 +169,18 @@ class Encoder:
         self._chunks = _Chunks(self._types)  # frees the old ones before the strings are made
         too_many = self._most_types is not None and len(self._types) > self._most_types
         if not self._segments and not too_many:
-            return self._writer.encoded(self._types.keys())
-        self._end_segment()
-        return united(self._segments, self._writer.finish(), self._most_types)
+            text = self._writer.encoded(self._types.keys())
+        else:
+            self._end_segment()
+            text = united(self._segments, self._writer.finish(), self._most_types)
+        return replace(text, empty_documents=np.array(self._empty.numbers, np.int64))
 
     def _flush(self) -> None:
         if len(self._batch):
             self._write(self._types.take(self._batch))
 
     def _write(self, ids: Ids) -> None:
+        self._empty.look_at(ids)
         self._writer.write(ids, len(self._types))
         self._make_room()
 

@@ -1,7 +1,7 @@
 """Finding pairs of words that belong together, and joining them in an encoded corpus."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -123,7 +123,8 @@ def join_phrases(text: Encoded, phrases: Pairs) -> Encoded:
             n_types = native.renumber(ids, numbers, n_types)
             writer.write(ids, n_types)
         order = np.argsort(numbers)[len(numbers) - n_types :]
-        return writer.encoded(np.array(list(index), object)[order].tolist())
+        result = writer.encoded(np.array(list(index), object)[order].tolist())
+    return replace(result, empty_documents=text.empty_documents)
 
 
 def join_tokens(tokens: list[Key], phrases: Pairs) -> list[Key]:

@@ -82,7 +82,8 @@ def _add_files(encoder: Encoder, paths: Sequence[File], reading: Reading) -> Non
         if reading.column is not None:
             cells = tables.cells(file, reading.encoding, reading.column)
             _add_items(encoder, cells, reading.tokenizer, place)
-        elif isinstance(reading.tokenizer, str):
+            continue  # each row has ended its own document
+        if isinstance(reading.tokenizer, str):
             _add_text_file(encoder, file, reading.tokenizer, reading.encoding, place)
         else:
             lines = files.lines(file, reading.encoding)

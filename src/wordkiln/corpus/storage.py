@@ -10,7 +10,8 @@ from wordkiln.formats.kiln import Arrays, KilnFile
 
 
 def encoded_arrays(text: Encoded) -> Arrays:
-    return {**pack_keys(text.types), "counts": text.counts, "ids": text.ids}
+    arrays = {"counts": text.counts, "ids": text.ids, "empty_documents": text.empty_documents}
+    return {**pack_keys(text.types), **arrays}
 
 
 def read_encoded(file: KilnFile) -> Encoded:
@@ -29,4 +30,7 @@ def read_encoded(file: KilnFile) -> Encoded:
         raise file.damaged("its sentences are not marked properly")
     if not found.all() or not np.array_equal(found, counts):
         raise file.damaged("its counts do not match its ids")
-    return Encoded(types, found, ids, len(ids) - int(found.sum()))
+    sentences, empty = len(ids) - int(found.sum()), file.array("empty_documents", np.int64, None)
+    if (np.diff(empty, prepend=-1) < 1).any() or empty.max(initial=0) >= sentences + len(empty):
+        raise file.damaged("its empty documents are out of place")
+    return Encoded(types, found, ids, sentences, empty)

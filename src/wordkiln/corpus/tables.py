@@ -73,8 +73,7 @@ def _json_cells(name: str, source: Lines, column: Column | None) -> Iterator[tup
             found, value = True, record[key]
             if type(value) in (int, float):
                 value = str(value) if value == value else None  # Python writes a gap as NaN
-            if value is not None:
-                yield number, value
+            yield number, "" if value is None else value
         if not found:
             keys.update(dict.fromkeys(record))
             if (searched := searched + 1) == _RECORDS_TO_SEARCH:

@@ -89,7 +89,7 @@ def _table(path: PathLike, saved: Any) -> Table:
         if values.ndim != 2 or not values.shape[1]:
             raise damaged(path, f"its {name} are no matrix")
         with np.errstate(over="ignore"):
-            return np.require(values, np.float32, "COW")
+            return np.require(values, np.float32, ["C", "O", "W"])
 
     keys = fields["index_to_key" if "index_to_key" in fields else "index2word"]
     keys = [key if type(key) in (str, int) else _scalar(key) for key in keys]
@@ -122,7 +122,8 @@ def _dtype(saved: Any) -> np.dtype[Any]:
     code = saved.state[1] + saved.arguments[0]
     if not re.fullmatch(r"[<>|=]([fiu][1248]|U\d+)", code):
         raise TypeError(f"an array of type {code}")
-    return np.dtype(code)
+    dtype: np.dtype[Any] = np.dtype(code)
+    return dtype
 
 
 def _scalar(saved: Any) -> Any:

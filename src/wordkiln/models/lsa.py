@@ -136,8 +136,13 @@ class LSA(FactorizedModel):
             chosen if isinstance(text, ReadyCounts) else {**chosen, "context": self._unit_of(text)}
         )
 
+    def _empty_columns(self, text: Encoded) -> NDArray[np.int64]:
+        """Where columns are documents, an empty one keeps its place, so that no number shifts."""
+        columns = _units(text.ids, UNIT_ENDS[self._unit_of(text)])
+        return text.empty_documents[: None if columns == _units(text.ids, DOCUMENT_END) else 0]
+
     def _shape_with(self, text: Encoded) -> tuple[int, int]:
-        added = _units(text.ids, UNIT_ENDS[self._unit_of(text)])
+        added = _units(text.ids, UNIT_ENDS[self._unit_of(text)]) + len(self._empty_columns(text))
         return len(self._vocabulary), len(self._arrays.get("right", ())) + added
 
     def _counts_with(self, text: Encoded) -> csr_array:
@@ -148,8 +153,11 @@ class LSA(FactorizedModel):
         units = bounded_words(text, indexes, self._unit_of(text), room)
         words, repeats = merge_repeats(units, size, room)
         ends, is_word = boundaries(words), words >= 0
-        cells = repeats[is_word].astype(np.float32), words[is_word], ends - np.arange(len(ends))
-        counts = sparse.csc_array(cells, shape=(size, len(ends) - 1)).tocsr()
+        starts, empty = ends - np.arange(len(ends)), self._empty_columns(text)
+        places = np.minimum(empty - np.arange(len(empty)), len(starts) - 1)
+        starts = np.insert(starts, places, starts[places])
+        cells = repeats[is_word].astype(np.float32), words[is_word], starts
+        counts = sparse.csc_array(cells, shape=(size, len(starts) - 1)).tocsr()
         if not self._arrays:
             return counts
         before = self._counts()

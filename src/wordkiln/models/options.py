@@ -1,7 +1,7 @@
 """A model's options are its dataclass fields. Each is declared once, with check and help."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from wordkiln.runtime.checks import Check
 
@@ -18,7 +18,7 @@ class Option:
 
 def option(default: Value, check: Check, help: str, *, saved: bool = True) -> Value:
     declaration = Option(default, check, help, saved)
-    return cast(Value, field(default=default, metadata={"option": declaration}))
+    return field(default=default, metadata={"option": declaration})
 
 
 def options_of(model_class: type[Any]) -> dict[str, Option]:

@@ -4,10 +4,7 @@ No normalized copy of the matrix is made: products are scaled by each row's inve
 through BLAS in tiles that stay in the cache, and a native pass picks the best from each tile.
 """
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -16,6 +13,7 @@ from numpy.typing import NDArray
 
 from wordkiln._native import search as native
 from wordkiln.errors import FormatError
+from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool, usable_cores
 
@@ -144,25 +142,5 @@ def _over_spans(
     if workers < 2:
         return [work(0, rows, np.zeros(1, np.int32))]
     bounds = [rows * worker // workers for worker in range(workers + 1)]
-    with _serial_blas(), Pool(workers) as pool:
+    with single_threaded_blas(), Pool(workers) as pool:
         return pool.map(lambda span: work(span[0], span[1], pool.stop), pairwise(bounds))
-
-
-_blas_owner = threading.Lock()
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-@contextmanager
-def _serial_blas() -> Iterator[None]:
-    """BLAS's threads would fight ours. The setting is global: only one search may change it."""
-    with ExitStack() as undo:
-        if _blas_owner.acquire(blocking=False):
-            undo.callback(_blas_owner.release)
-            undo.enter_context(_blas().limit(limits=1, user_api="blas"))
-        yield

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 _LARGEST_BATCH = 256
 
+WordLists = tuple[NDArray[np.int32], NDArray[np.int64]]  # words, and where each window's start
+
 
 def softmax_step(
     hidden: Floats, outputs: Floats, targets: Any, rate: float
@@ -81,21 +83,17 @@ class SoftmaxTrainer(TextOrderTrainer):
             context = contexts[bounds[0] : bounds[-1]], bounds - bounds[0]
             # Windows are symmetric, so in skip-gram the centre may predict the words around it:
             # that takes one softmax for the whole window.
-            inputs, targets = (centre, context)[:: 1 if self._architecture == "skipgram" else -1]
+            inputs, targets = (
+                (centre, context) if self._architecture == "skipgram" else (context, centre)
+            )
             rate = rates[0] + (rates[1] - rates[0]) * first / len(centres)
             with np.errstate(all="ignore"):  # the loop reports divergence
-                loss += self._train_batch(*inputs, *targets, rate)
+                loss += self._train_batch(inputs, targets, rate)
             count += len(targets[0])
         return loss, count
 
-    def _train_batch(
-        self,
-        inputs: NDArray[np.int32],
-        input_offsets: NDArray[np.int64],
-        targets: NDArray[np.int32],
-        target_offsets: NDArray[np.int64],
-        rate: float,
-    ) -> float:
+    def _train_batch(self, given: WordLists, predicted: WordLists, rate: float) -> float:
+        (inputs, input_offsets), (targets, target_offsets) = given, predicted
         arrays = self._model._arrays
         words, places = np.unique(inputs, return_inverse=True)
         members = _rows(1, places.astype(np.int32), input_offsets, len(words))
