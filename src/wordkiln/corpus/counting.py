@@ -16,6 +16,7 @@ from wordkiln.corpus.contexts import Context, boundaries, bounded_words, merge_r
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.corpus.spilling import Shelf, Shelved, scratch_array
 from wordkiln.errors import CorpusError, LimitError
+from wordkiln.limits import MAX_CONTEXT_WORDS
 from wordkiln.runtime.blocks import bucket_count
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool, usable_cores
@@ -23,7 +24,6 @@ from wordkiln.runtime.threads import Pool, usable_cores
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MAX_CONTEXT_WORDS = 20_000  # distinct words in one sentence, paragraph or document
 
 _MOST_PASSES = 16  # over the text for one bucket, however small the budget
 

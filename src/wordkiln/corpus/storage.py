@@ -33,4 +33,4 @@ def read_encoded(file: KilnFile) -> Encoded:
     sentences, empty = len(ids) - int(found.sum()), file.array("empty_documents", np.int64, None)
     if (np.diff(empty, prepend=-1) < 1).any() or empty.max(initial=0) >= sentences + len(empty):
         raise file.damaged("its empty documents are out of place")
-    return Encoded(types, found, ids, sentences, empty)
+    return Encoded(types, found, ids, sentences, empty_documents=empty)

@@ -11,7 +11,7 @@ def suitable_epochs(tokens: int) -> int:
 
 def suitable_sample(counts: NDArray[np.int64]) -> float:
     """1e-4 for text. It rises for few words, where even the average one would count as frequent."""
-    return float(f"{min(1.0, max(1e-4, 1 / np.count_nonzero(counts))):.1g}")
+    return float(f"{min(1.0, max(1e-4, 2 / np.count_nonzero(counts))):.1g}")
 
 
 def suitable_alpha(architecture: str, objective: str) -> float:
