@@ -192,11 +192,15 @@ class Corpus:
                 raise
             tokenizer, from_files = self._reading.tokenizer, self._files is not None
             self._forget_source()
-        if had_text and isinstance(tokenizer, str):
+        self._warn_about(text, had_text and isinstance(tokenizer, str), from_files)
+        return self._result
+
+    @staticmethod
+    def _warn_about(text: Encoded, cut_by_us: bool, from_files: bool) -> None:
+        if cut_by_us:
             sources.warn_of_missing_spaces(text)
         if from_files and text.n_tokens == text.n_sentences > 100:
             warn("Every line has one token, so no word has a neighbour. Put a sentence on a line.")
-        return self._result
 
     def _has_plain_files(self) -> bool:
         """Whether the source is files that can be read again: no stream and no pipe."""

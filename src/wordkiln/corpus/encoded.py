@@ -1,5 +1,6 @@
 """A corpus as integers: what every model trains on."""
 
+import zlib
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,3 +30,7 @@ class Encoded:
     @property
     def n_tokens(self) -> int:
         return len(self.ids) - self.n_sentences
+
+    def checksum(self) -> int:
+        """How a checkpoint knows its corpus."""
+        return zlib.crc32(self.ids.data)

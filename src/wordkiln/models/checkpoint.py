@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,7 +49,7 @@ class Checkpoint:
         self._seconds = seconds
         self._model = model
         self._saved_at = time.monotonic()
-        self._corpus_checksum = zlib.crc32(text.ids.data) if path else 0
+        self._corpus_checksum = text.checksum() if path else 0
 
     def is_due(self) -> bool:
         return bool(self.path) and time.monotonic() - self._saved_at >= self._seconds

@@ -99,7 +99,8 @@ class _Loop:
             position.add_step(loss, count)
             if not math.isfinite(loss):
                 raise self._diverged(f"the loss became {loss}")
-            if self.checkpoint.is_due() and position.step < self.trainer.steps:
+            is_due = self.checkpoint.is_due() and position.step < self.trainer.steps
+            if is_due and self.trainer.settle():
                 self._flush()
                 self.checkpoint.save(position)
         mean = position.end_epoch()

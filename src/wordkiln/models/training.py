@@ -48,6 +48,11 @@ class Trainer(ABC):
     def run(self, epoch: int, step: int, pool: Pool, progress: Progress) -> Tally:
         """Train one step."""
 
+    def settle(self) -> bool:
+        """Whether `flush` may be called within this epoch now. A trainer that works ahead of the
+        loop stops doing so, and says yes a few steps later."""
+        return True
+
     def flush(self) -> None:  # noqa: B027
         """Bring the model's arrays up to date, if the steps work on others."""
 
