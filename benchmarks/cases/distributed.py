@@ -1,5 +1,7 @@
 """Skip-gram on a local Ray beside local training, and what the figures imply for clusters."""
 
+import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +27,11 @@ def local(path: Path) -> Figures:
 
 
 def on_ray(path: Path, shards: int, tokens: float, epochs: int) -> Figures:
-    """The time leaves out Ray's start, but not that of the actors."""
+    """The time leaves out Ray's start, but not reading the text or setting up the shards."""
     import ray
 
     import wordkiln as wk
+    from wordkiln.distributed.actors import Crew
     from wordkiln.distributed.session import connected
 
     def look(actor: Any) -> tuple[float, float, float]:
@@ -45,14 +48,18 @@ def on_ray(path: Path, shards: int, tokens: float, epochs: int) -> Figures:
         figures.update({f"actor{number}_peak_mb": peak for number, peak in enumerate(peaks)})
         figures["actor_heap_mb"] = max(private)
 
-    from wordkiln.distributed.actors import Crew
-
     # A callback would do, but would make the driver gather the model after every epoch.
     close, figures = Crew.close, Figures()
     Crew.close = lambda crew: (note(crew.actors), close(crew))
     model = _model(path, workers=1, epochs=epochs)
-    with connected(None), measured(figures):
-        wk.distributed.train(model, shards)
+    with connected(None):
+        # ray.init returns while its processes, one for each core, are still starting.
+        cores, started = ray.cluster_resources()["CPU"], set()
+        pid = ray.remote(lambda: time.sleep(0.5) or os.getpid())
+        while len(started) < cores:
+            started.update(ray.get([pid.remote() for _ in range(int(cores))]))
+        with measured(figures):
+            wk.distributed.train(model, shards)
     figures["training"] = sum(epoch.seconds for epoch in model.history)
     return figures
 

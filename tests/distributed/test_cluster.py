@@ -1,14 +1,17 @@
 """Short jobs on a real Ray cluster of two nodes, which listen on loopback only."""
 
 import inspect
+import json
 import os
 import signal
 import sys
 import threading
 
 import pytest
+from click.testing import CliRunner
 
 import wordkiln as wk
+from wordkiln.cli import main
 from wordkiln.distributed.session import LOCAL_NODE, LOOPBACK, QUIET, loopback_only
 from wordkiln.distributed.text import RemoteText, read
 from wordkiln.distributed.trainer import ClusterTrainer
@@ -87,6 +90,19 @@ def test_the_result_has_the_local_bytes(kind, shards, cluster, folder, make, con
     assert wk.distributed.train(model, shards, cluster.address, **options) is model
     assert contents(model) == contents(make(kind, folder).train(**options))
     assert seen[:2] == seen[2:]
+
+
+def test_the_command_line_reads_no_text_itself(folder, make, contents, tmp_path, monkeypatch):
+    expected = contents(make("Word2Vec", folder).train())
+    tokens = wk.Corpus(folder).n_tokens
+    monkeypatch.delattr(wk.Corpus, "_encode_source")
+    flags = "--ray --shards 1 --vector-size 8 --epochs 2 --min-count 2 --json"
+    line = ["train", str(folder), "-o", str(tmp_path / "out.kiln"), *flags.split()]
+    result = CliRunner().invoke(main, line, catch_exceptions=False)
+    assert json.loads(result.stdout)["tokens"] == tokens
+    assert (tmp_path / "out.kiln").read_bytes() == expected
+    line.remove("--ray")
+    assert "Give --ray too" in CliRunner().invoke(main, line).output
 
 
 def test_ready_counts_are_trained_too(folder, contents):

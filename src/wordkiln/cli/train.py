@@ -13,6 +13,7 @@ from wordkiln.cli.texts import open_corpus, progress_option, reading_options, te
 from wordkiln.corpus.tokenizers import NAMED
 from wordkiln.models.base import Model
 from wordkiln.models.embeddings import VectorModel
+from wordkiln.models.loop import Run
 from wordkiln.models.options import options_of
 from wordkiln.vectors.keyed import KeyedVectors
 
@@ -42,6 +43,14 @@ _RUN_OPTIONS = ("progress", "checkpoint", "checkpoint_seconds", "patience")
 @click.option("--checkpoint-seconds", type=float, help="How often to save within an epoch.")
 @click.option("--validation", metavar="TEXT", help="Held-out text, scored after each epoch.")
 @click.option("--patience", type=int, help="Stop after this many epochs with no better score.")
+@click.option(
+    "--ray",
+    metavar="[ADDRESS]",
+    is_flag=False,
+    flag_value="local",
+    help="Train on the Ray cluster at HOST:PORT, or on a local Ray.",
+)
+@click.option("--shards", type=int, help="With --ray, the actors that share the model.  [4]")
 @progress_option
 @json_option
 def command(
@@ -52,6 +61,8 @@ def command(
     freeze: tuple[str, ...],
     freeze_all: bool,
     validation: str | None,
+    ray: str | None,
+    shards: int | None,
     as_json: bool,
     **values: Any,
 ) -> None:
@@ -69,6 +80,8 @@ def command(
         raise click.UsageError(f"--model {model_name} has no vectors for --format to write.")
     if "freeze" in options and "init" not in options:
         raise click.UsageError("Freezing keeps vectors of --init as they are. Give --init too.")
+    if shards is not None and ray is None:
+        raise click.UsageError("--shards splits the model among Ray's actors. Give --ray too.")
     if validation == "-" and "-" in paths:
         raise click.UsageError("Standard input cannot be both the corpus and --validation.")
     inputs = [*text_files(paths), *text_files([validation] if validation else []), values["init"]]
@@ -86,12 +99,18 @@ def command(
         run["validation"] = open_corpus(
             [validation], corpus._pipeline, encoding=reading["encoding"], column=reading["column"]
         )
-    model.train(**run)
+    if ray is None:
+        model.train(**run)
+        tokens = corpus.n_tokens
+    else:
+        from wordkiln.distributed.driver import DEFAULT_SHARDS, learn
+
+        tokens = learn(model, DEFAULT_SHARDS if shards is None else shards, ray, Run(**run))
     if format:
         model.wv.save(output, format)
     else:
         model.save(output)
-    _report(model, corpus.n_tokens, output, time.perf_counter() - started, as_json)
+    _report(model, tokens, output, time.perf_counter() - started, as_json)
 
 
 command.params += model_flags(lambda _, name: name not in ("init", "freeze"))

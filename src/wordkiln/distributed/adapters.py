@@ -120,17 +120,17 @@ class _GloVe(Adapter):
         return self._local.validation_loss(text, pool)
 
 
-def check_supported(model: object) -> None:
+def checked_model(model: object) -> Word2Vec | GloVe:
     if not isinstance(model, Model):
         raise OptionTypeError(
             f'model must be an untrained model, such as Word2Vec("articles/"), not {model!r:.60}.'
         )
     found = type(model).__name__
     if isinstance(model, GloVe):
-        return
+        return model
     if isinstance(model, Word2Vec) and not isinstance(model, FastText):
         if model._trains_by_blocks():
-            return
+            return model
         found += f" with architecture={model.architecture!r} and objective={model.objective!r}"
     raise OptionError(
         f"Distributed training supports skip-gram with negative sampling, and GloVe, not {found}. "

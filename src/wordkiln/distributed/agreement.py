@@ -4,10 +4,10 @@ import os
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
-import wordkiln
 from wordkiln.errors import ClusterError, warn
 from wordkiln.runtime.cpu import instruction_set, usable_instruction_sets
 
@@ -21,7 +21,7 @@ class Machine:
 
 
 def this_machine() -> Machine:
-    software = f"wordkiln {wordkiln.__version__} and NumPy {np.__version__}"
+    software = f"wordkiln {import_module('wordkiln').__version__} and NumPy {np.__version__}"
     return Machine(platform.node(), software, platform.machine(), usable_instruction_sets())
 
 

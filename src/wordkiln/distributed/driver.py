@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from wordkiln.corpus.corpus import Corpus, Source
 from wordkiln.corpus.encoded import Encoded
-from wordkiln.distributed.adapters import adapter_for, check_supported
+from wordkiln.distributed.adapters import adapter_for, checked_model
 from wordkiln.distributed.session import checked_address, connected
 from wordkiln.distributed.text import pieces_of, read
 from wordkiln.distributed.trainer import ClusterTrainer
 from wordkiln.formats.atomic import PathLike
-from wordkiln.models.base import Callback
+from wordkiln.models.base import Callback, Model
 from wordkiln.models.glove import GloVe
 from wordkiln.models.loop import Run
 from wordkiln.models.word2vec.model import Word2Vec
@@ -53,9 +53,9 @@ def train(
     return model
 
 
-def learn(model: Word2Vec | GloVe, shards: int, address: str | None, run: Run) -> int:
+def learn(given: Model, shards: int, address: str | None, run: Run) -> int:
     """Returns the number of tokens, which the corpus would have to read its files to tell."""
-    check_supported(model)
+    model = checked_model(given)
     shards, address = Whole(1)("shards", shards), checked_address(address)
     corpus = model._untrained_corpus()
 

@@ -176,7 +176,8 @@ def _encoded_runs(corpus: Corpus) -> Iterator[tuple[list[Key], NDArray[np.int64]
 def _joined(corpus: Corpus) -> RemoteText:
     """Every file ends with the strongest mark, so the runs' ids only need one numbering."""
     numbers: dict[Key, int] = {}
-    totals, n_sentences, pieces = np.zeros(0, np.int64), 0, []
+    pieces: list[Piece] = []
+    totals, n_sentences = np.zeros(0, np.int64), 0
     for types, counts, sentences, ids in _encoded_runs(corpus):
         new_ids = np.array([numbers.setdefault(key, len(numbers)) for key in types], np.int32)
         totals = with_room(totals, len(numbers))
@@ -190,7 +191,7 @@ def _joined(corpus: Corpus) -> RemoteText:
 
 def read(corpus: Corpus, workers: int | None) -> tuple[Encoded, Pipeline | None]:
     """The corpus's text. Workers read it, if it is files that have not been read yet."""
-    if not isinstance(corpus, Corpus) or not corpus._has_plain_files():
+    if not isinstance(corpus, Corpus) or corpus._result or not corpus._has_plain_files():
         return corpus._encoded(workers), corpus._pipeline
     text, most_types = _joined(corpus), corpus._most_types
     has_phrases = corpus._phrase_options or corpus._pipeline.phrases

@@ -1,0 +1,65 @@
+"""The Ray that starts when there is no address."""
+
+import ipaddress
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import wordkiln as wk
+
+ray = pytest.importorskip("ray")
+
+
+def descendants(pid):
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # it has ended meanwhile
+            for child in listing.read_text().split():
+                yield child
+                yield from descendants(child)
+
+
+def addresses_of(pids):
+    """Both ends of these processes' TCP and UDP sockets, but not the far end of a listener."""
+    held = set()
+    for pid in pids:
+        for descriptor in Path(f"/proc/{pid}/fd").glob("*"):
+            with suppress(OSError):
+                held.add(os.readlink(descriptor))
+    for table in Path("/proc/net").glob("[tu][cd]p*"):
+        for row in map(str.split, table.read_text().splitlines()[1:]):
+            if f"socket:[{row[9]}]" in held:
+                for host, port in (end.split(":") for end in row[1:3]):
+                    words = [int(host[at : at + 8], 16) for at in range(0, len(host), 8)]
+                    packed = b"".join(socket.ntohl(word).to_bytes(4) for word in words)
+                    if int(port, 16):
+                        address = ipaddress.ip_address(packed)
+                        yield getattr(address, "ipv4_mapped", None) or address
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_it_stays_on_loopback_and_leaves_nothing_behind(
+    folder, make, contents, monkeypatch, tmp_path
+):
+    def look(model, epoch):
+        pids = list(descendants(os.getpid()))
+        addresses.update(addresses_of([os.getpid(), *pids]))
+        for pid in pids:
+            with suppress(OSError):
+                programs.extend(Path(f"/proc/{pid}/cmdline").read_text().split("\0")[:3])
+
+    addresses, programs, on_terminate = set(), [], signal.getsignal(signal.SIGTERM)
+    monkeypatch.setenv("HOME", str(tmp_path))  # where Ray keeps its token
+    model = wk.distributed.train(make("GloVe", folder), 2, callbacks=[look])
+    assert addresses
+    assert all(address.is_loopback for address in addresses)
+    # The dashboard's process is the one that would probe cloud metadata servers.
+    assert any(program.endswith("raylet") for program in programs)
+    assert not any(program.endswith("dashboard.py") for program in programs)
+    assert not ray.is_initialized()
+    assert signal.getsignal(signal.SIGTERM) == on_terminate
+    assert contents(model) == contents(make("GloVe", folder).train())
