@@ -10,7 +10,7 @@ from benchmarks.harness import STANDARD, Bench, Figures, measured, quality
 
 OURS, GENSIM = "wordkiln.compat.gensim", "gensim.models"
 # Nodes, walks from each node, their length, epochs, and graphs to average over.
-GRAPHS = [(20, 40, 40, 5, 30), (200, 10, 40, 5, 5), (2000, 10, 40, 1, 2), (100_000, 2, 20, 1, 1)]
+GRAPHS = [(20, 40, 40, 5, 30), (200, 10, 40, 5, 5), (2000, 10, 40, 1, 2), (100_000, 4, 20, 1, 1)]
 METHODS = {"node2vec": {"sg": 1}, "DeepWalk": {"sg": 1, "hs": 1, "negative": 0}}
 
 

@@ -97,7 +97,8 @@ def report(model):
     print(*(cosine for _, cosine in model.wv.most_similar("family")))
 report(model)
 pairs = [list(pair) for pair in zip(*targets)]
-report(HardDebias().fit(model, pairs, pairs).transform(model, ignore=sum(targets, [])))
+debiasing = HardDebias(pca_args=dict(n_components=2)).fit(model, pairs, pairs)
+report(debiasing.transform(model, ignore=sum(targets, [])))
 report(model)
 """
 

@@ -237,3 +237,13 @@ def test_facebook_vectors_equal_gensims(theirs, data):
     assert_alike(found[words], wanted[words])
     assert_alike(found.most_similar("unheardof"), wanted.most_similar("unheardof"))
     assert_alike(found.get_sentence_vector(words), wanted.get_sentence_vector(words))
+
+
+def test_rated_pairs_are_read_as_people_save_them(tmp_path):
+    (clean := tmp_path / "clean").write_text("w1\tw2\t1.5\nw3\tw4\t9\nw5\tw6\t4\n")
+    text = '\ufeffA\tB\tscore\r\nW1 \tw2\t1,5\r\n\r\n"w3"\t"w4"\t"9"\r\nw5\tw6\t4\t\r\nw7\tw8\tNaN'
+    (untidy := tmp_path / "untidy").write_bytes(text.encode())
+    with pytest.warns(wk.WordkilnWarning, match="line 6"):
+        assert filled().evaluate_word_pairs(untidy) == filled().evaluate_word_pairs(clean)
+    with pytest.raises(wk.FormatError, match="delimiter=';'"):
+        filled().evaluate_word_pairs(clean, ";")

@@ -247,3 +247,10 @@ def test_predictions_agree_with_gensims(sg):
     model.syn1neg = real.syn1neg[[real.wv.get_index(key) for key in model.wv.index_to_key]]
     found, wanted = (dict(one.predict_output_word(["a", "b", "?"], 4)) for one in (model, real))
     assert found == pytest.approx(wanted, rel=1e-4)
+
+
+def test_walks_train_pair_by_pair_and_text_by_windows():
+    model = Word2Vec(sg=1)
+    for counts, shared in ((np.arange(5, 2005), False), (10**5 // np.arange(1, 2001), True)):
+        model.build_vocab_from_freq(dict(enumerate(counts)))
+        assert model._engine(1).share_negatives is shared

@@ -12,6 +12,7 @@ from wordkiln.corpus import files
 from wordkiln.errors import FormatError, warn
 from wordkiln.evaluate._analogies import _read_questions
 from wordkiln.evaluate._common import first_rows
+from wordkiln.evaluate._pairs import _number
 from wordkiln.formats.atomic import PathLike
 from wordkiln.runtime.checks import OneOf
 from wordkiln.vectors import search
@@ -98,12 +99,12 @@ def _rated_pairs(
     skipped = []
     for number, line in files.lines(Path(path).expanduser(), files.checked_encoding(encoding)):
         if line.strip() and not line.startswith("#"):
-            try:
-                a, b, rating = line.strip().split(delimiter)
-                rated.append((a, b, float(rating)))
-            except ValueError:
-                if rated:  # lines above the first pair are headings
-                    skipped.append(number)
+            fields = [field.strip().strip('"') for field in line.split(delimiter)]
+            fields = [field for field in fields if field]
+            if len(fields) == 3 and (rating := _number(fields[2])) is not None:
+                rated.append((fields[0], fields[1], rating))
+            elif rated or len(fields) > 3:  # a title or headings may stand above the first pair
+                skipped.append(number)
     if skipped:
         warn(
             f"{path}, line {skipped[0]}: not two words and a rating. Such lines were left out "

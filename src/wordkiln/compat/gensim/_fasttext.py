@@ -61,8 +61,6 @@ class FastTextKeyedVectors(KeyedVectors):
         vector: Array = self.vectors_ngrams[rows].sum(axis=0) / max(1, len(rows))
         return vector / (np.linalg.norm(vector) or 1) if norm else vector
 
-    word_vec = get_vector
-
     def get_sentence_vector(self, sentence: Sequence[Any]) -> Array:
         return self.get_mean_vector(sentence)
 

@@ -140,7 +140,7 @@ class Queries(VectorTable):
         return self.similar_by_key(np.asarray(vector), topn, restrict_vocab)
 
     def most_similar_to_given(self, key1: Any, keys_list: Sequence[Any]) -> Any:
-        return keys_list[np.argmax(self.cosine_similarities(self[key1], self[keys_list]))]
+        return keys_list[int(self.cosine_similarities(self[key1], self[keys_list]).argmax())]
 
     @staticmethod
     def cosine_similarities(vector_1: Any, vectors_all: Any) -> Array:

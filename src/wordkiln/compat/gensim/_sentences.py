@@ -36,6 +36,9 @@ class LineSentence:
             for start in range(0, len(tokens), self.max_sentence_length):
                 yield tokens[start : start + self.max_sentence_length]
 
+    def _gives_whole_file(self) -> bool:
+        return self.limit is None and self.max_sentence_length == _LONGEST_SENTENCE
+
     def _rewound(self) -> files.File:
         if isinstance(self.source, str | os.PathLike):
             return Path(self.source).expanduser()
@@ -50,7 +53,7 @@ class Text:
     def __init__(self, source: Iterable[Any], most_types: int | None) -> None:
         self._source, self._most_types = source, most_types
         # A class of the user's may give other sentences on each pass, such as fresh random walks.
-        fixed = list | tuple | np.ndarray | Iterator
+        fixed = (list, tuple, np.ndarray, Iterator)
         self._may_vary = not isinstance(source, fixed) and type(source) is not LineSentence
         self.count = 0
         self.encoded = self._read()
@@ -87,12 +90,7 @@ class Text:
 
     def _read(self) -> Encoded:
         source = self._source
-        whole_lines = type(source) is LineSentence and source.limit is None
-        if (
-            isinstance(source, LineSentence)
-            and whole_lines
-            and source.max_sentence_length == _LONGEST_SENTENCE
-        ):
+        if type(source) is LineSentence and source._gives_whole_file():
             text = encode_files([source._rewound()], _AS_GIVEN, self._most_types)
             self.count = _pieces(text)
             return text

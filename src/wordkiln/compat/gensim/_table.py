@@ -179,7 +179,8 @@ class VectorTable:
         vector.flags.writeable = False
         return vector
 
-    word_vec = get_vector
+    def word_vec(self, *args: Any, **kwargs: Any) -> Array:
+        return self.get_vector(*args, **kwargs)
 
     # Changing
 

@@ -27,7 +27,13 @@ _KEPT_APART = {"wv", "syn1neg", "syn1", "raw_vocab", "callbacks", "hashfxn", "to
 _COUNT_SCALE = (3 + math.sqrt(5)) / 2
 
 
-def renamed(old_name: str, old: int | None, name: str, value: int, default: int) -> int:
+def _is_like_text(counts: Array) -> bool:
+    """In text a few words are far more frequent than most. Graph walks have even counts and
+    windows full of alike nodes, and there skip-gram learns less if a window steps as one block."""
+    return len(counts) > 0 and bool(counts.max() > 100 * counts.mean())
+
+
+def _renamed(old_name: str, old: int | None, name: str, value: int, default: int) -> int:
     """The value of an option that gensim 3 called `old_name`."""
     if old is not None and value not in (default, old):
         raise OptionError(f"{old_name} is the old name of {name}. Pass only one of them.")
@@ -70,8 +76,10 @@ class Word2Vec(Weights):
         size: int | None = None,
         iter: int | None = None,
     ) -> None:
-        self.vector_size = self.layer1_size = renamed("size", size, "vector_size", vector_size, 100)
-        self.epochs = renamed("iter", iter, "epochs", epochs, 5)
+        self.vector_size = self.layer1_size = _renamed(
+            "size", size, "vector_size", vector_size, 100
+        )
+        self.epochs = _renamed("iter", iter, "epochs", epochs, 5)
         self.sg, self.hs, self.negative, self.cbow_mean = sg, hs, negative, cbow_mean
         self.window, self.shrink_windows = window, shrink_windows
         self.alpha, self.min_alpha = alpha, min_alpha
@@ -128,6 +136,7 @@ class Word2Vec(Weights):
             "architecture": "skipgram" if flag("sg", self.sg) else "cbow",
             "objective": "hierarchical" if flag("hs", self.hs) else "negative",
             "negative": self.negative or 0,
+            "share_negatives": not self.sg or _is_like_text(self._counts()),
             "sample": sample,
             "epochs": Whole(1)("epochs", epochs),
             "workers": self._threads(),
