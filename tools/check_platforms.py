@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -347,6 +348,8 @@ def main():
     names = list(dict.fromkeys(parser.parse_args().stages or STAGES))
     if unknown := [name for name in names if name not in STAGES]:
         parser.error(f"no stage {unknown[0]!r}; there are {', '.join(STAGES)}")
+    # A shell's background jobs ignore Ctrl-C and pass that on, but some tests send it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     copy_working_tree()
     failed = []
     for name in names:
