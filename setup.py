@@ -22,6 +22,7 @@ GNU_FLAGS = [
     "-fno-math-errno",
     "-fno-wrapv",
     "-fvisibility=hidden",
+    "-fno-lto",  # some Pythons ask for it, which makes the build take minutes
 ]
 # On Windows, GCC spills AVX registers to a stack that it has not aligned for them (GCC bug 54412).
 MINGW_FLAGS = [*GNU_FLAGS, "-Wa,-muse-unaligned-vector-move"]
