@@ -84,7 +84,10 @@ def run(bench: Bench) -> None:
     for graph in GRAPHS[:1] if bench.quick else GRAPHS:
         for method, options in METHODS.items():
             label = f"{method}, {graph[0]:,} nodes"
-            ours = bench.measure(f"drop-in {label}", on_graphs, OURS, graph, **options)
-            peer = bench.measure(f"gensim {label}", on_graphs, GENSIM, graph, peer=True, **options)
+            # These are not timed, so ours needs no more runs than the peer.
+            ours, peer = (
+                bench.measure(f"{name} {label}", on_graphs, library, graph, peer=True, **options)
+                for name, library in (("drop-in", OURS), ("gensim", GENSIM))
+            )
             for score in ours:
                 bench.target(f"{score} above gensim", ours[score] - peer[score], ">=", -0.02)
