@@ -29,6 +29,7 @@ def cluster():
     # Newer Rays would write a token into the home folder.
     plain = dict.fromkeys({"enable_token_auth"} & set(inspect.signature(Cluster).parameters), False)
     quick = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+    on_terminate = signal.getsignal(signal.SIGTERM)
     with loopback_only():
         cluster = Cluster(**plain)
         try:
@@ -39,6 +40,7 @@ def cluster():
         finally:
             ray.shutdown()
             cluster.shutdown()
+            signal.signal(signal.SIGTERM, on_terminate)
 
 
 def after_step(monkeypatch, when, action):
