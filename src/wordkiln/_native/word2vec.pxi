@@ -99,6 +99,10 @@ cdef class ChunkKernel:
         self.how.negative, self.how.share_noise = negative, share_noise
         self.buffers += [outputs, table, offsets]
 
+    def one_pair_at_a_time(self):
+        """Skip-gram steps a window's pairs in turn, not as one block."""
+        self.how.share_noise = False
+
     def use_tree(self, float[:, ::1] nodes, const int64_t[::1] starts, const int32_t[::1] paths):
         self.require_words(starts.shape[0] - 1)
         require(nodes.shape[1] == self.how.stride, "nodes")

@@ -103,6 +103,8 @@ class ChunkTrainer(TextOrderTrainer):
             kernel.use_noise(padded("output"), table, model.negative, shared, offsets)
         if "tree" in arrays:
             kernel.use_tree(padded("nodes"), *paths_of(arrays["tree"]))
+            if not model.share_negatives:
+                kernel.one_pair_at_a_time()
         if subwords := model._subwords():
             kernel.use_ngrams(padded("ngrams"), *subwords)
         if "frozen" in arrays:
