@@ -6,7 +6,7 @@ import sys
 import pytest
 
 HEAVY = {
-    *("scipy", "adjustText", "gensim", "matplotlib", "pandas", "ray"),
+    *("scipy", "gensim", "matplotlib", "pandas", "ray"),
     *("sklearn", "spacy", "torch", "umap", "usearch"),
 }
 

@@ -38,15 +38,15 @@ _HOMES = {
     "align": "vectors.alignment",
     "most_moved": "vectors.alignment",
     "FastText": "models.word2vec.fasttext",
-    "GloVe": "models.glove",
-    "LSA": "models.lsa",
+    "GloVe": "models.glove.model",
+    "LSA": "models.counts.lsa",
     "MixtureLM": "models.language.mixture",
     "NGramLM": "models.language.ngram",
     "NeuralLM": "models.language.neural",
-    "PPMI": "models.pmi",
+    "PPMI": "models.counts.pmi",
     "Word2Vec": "models.word2vec.model",
     "load": "models.loading",
-    "ppmi": "models.pmi",
+    "ppmi": "models.counts.pmi",
     "instruction_set": "runtime.cpu",
 }
 
@@ -97,14 +97,14 @@ if _TYPE_CHECKING:
     from wordkiln.corpus.cooccurrence import Cooccurrence
     from wordkiln.corpus.corpus import Corpus
     from wordkiln.corpus.phrases import Phrases
-    from wordkiln.models.word2vec.fasttext import FastText
-    from wordkiln.models.glove import GloVe
+    from wordkiln.models.counts.lsa import LSA
+    from wordkiln.models.counts.pmi import PPMI, ppmi
+    from wordkiln.models.glove.model import GloVe
     from wordkiln.models.language.mixture import MixtureLM
     from wordkiln.models.language.neural import NeuralLM
     from wordkiln.models.language.ngram import NGramLM
     from wordkiln.models.loading import load
-    from wordkiln.models.lsa import LSA
-    from wordkiln.models.pmi import PPMI, ppmi
+    from wordkiln.models.word2vec.fasttext import FastText
     from wordkiln.models.word2vec.model import Word2Vec
     from wordkiln.runtime.cpu import instruction_set
     from wordkiln.vectors.alignment import align, most_moved

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import wordkiln as wk
 from wordkiln.formats.kiln import read_kiln, write_kiln
-from wordkiln.models.svd import truncated_svd
+from wordkiln.models.counts.svd import truncated_svd
 from wordkiln.runtime.threads import Pool
 
 WORDS = ["apricot", "pineapple", "digital", "information"]

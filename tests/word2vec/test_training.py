@@ -60,8 +60,15 @@ def test_defaults_suit_60000_tokens(data, options):
     vectors = wk.Word2Vec(lines, **options).train().wv
     units = vectors.vectors / np.linalg.norm(vectors.vectors, axis=1, keepdims=True)
     assert (units @ units.T).mean() < 0.6
-    months = {"january", "february", "march", "april", "may", "june", "august", "september"}
-    assert months & {word for word, _ in vectors.most_similar("july", topn=10)}
+    related = [
+        *(("north", "south"), ("east", "west"), ("his", "he"), ("july", "june")),
+        *(("president", "lincoln"), ("hector", "achilles"), ("army", "general")),
+    ]
+    ranks = [
+        [word for word, _ in vectors.most_similar(first, topn=len(vectors))].index(second)
+        for first, second in related
+    ]
+    assert np.median(ranks) < len(vectors) / 50  # by chance it would be half of them
 
 
 @pytest.mark.parametrize("alpha", [3, 1e6])
@@ -84,6 +91,7 @@ def test_ctrl_c_ends_every_thread(deterministic):
     text = np.arange(100_000).reshape(1, -1) % 50
     model = wk.Word2Vec(text, deterministic=deterministic, **heavy)
     before = threading.enumerate()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
 
     def interrupt():
         while not any(thread.name.startswith("wordkiln") for thread in threading.enumerate()):

@@ -10,8 +10,12 @@ from wordkiln.formats.kiln import Arrays, KilnFile
 
 
 def encoded_arrays(text: Encoded) -> Arrays:
-    arrays = {"counts": text.counts, "ids": text.ids, "empty_documents": text.empty_documents}
-    return {**pack_keys(text.types), **arrays}
+    return {
+        **pack_keys(text.types),
+        "counts": text.counts,
+        "ids": text.ids,
+        "empty_documents": text.empty_documents,
+    }
 
 
 def read_encoded(file: KilnFile) -> Encoded:

@@ -10,9 +10,9 @@ from wordkiln.corpus.encoded import Encoded
 from wordkiln.distributed.work import Counting, GloVeWork, SkipgramWork, Work
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.models.base import Model
-from wordkiln.models.glove import GloVe
-from wordkiln.models.glove_training import SIDES, GloVeTrainer
-from wordkiln.models.ready import ReadyCounts
+from wordkiln.models.counts.ready import ReadyCounts
+from wordkiln.models.glove.model import GloVe
+from wordkiln.models.glove.training import SIDES, GloVeTrainer
 from wordkiln.models.word2vec.blocks import SkipgramBlocks
 from wordkiln.models.word2vec.chunks import ChunkTrainer
 from wordkiln.models.word2vec.fasttext import FastText

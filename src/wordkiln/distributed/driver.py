@@ -14,7 +14,7 @@ from wordkiln.distributed.text import pieces_of, read
 from wordkiln.distributed.trainer import ClusterTrainer
 from wordkiln.formats.atomic import PathLike
 from wordkiln.models.base import Callback, Model
-from wordkiln.models.glove import GloVe
+from wordkiln.models.glove.model import GloVe
 from wordkiln.models.loop import Run
 from wordkiln.models.word2vec.model import Word2Vec
 from wordkiln.runtime.checks import Whole

@@ -23,7 +23,7 @@ from wordkiln.corpus.spool import MOST_IDS_IN_MEMORY, Ids, Spool, stretches, wit
 from wordkiln.distributed.session import cores_by_node, get, import_ray
 from wordkiln.errors import ClusterError, OptionTypeError, file_error, warn
 from wordkiln.formats.keys import Key
-from wordkiln.models.ready import ReadyCounts
+from wordkiln.models.counts.ready import ReadyCounts
 
 # Shards leave this much of a core free, so that Ray can encode a lost piece again.
 SLIVER = 0.01

@@ -13,7 +13,7 @@ from wordkiln.corpus.counting import RowSource, TextRows
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.corpus.spilling import budget_bytes
 from wordkiln.distributed.rotation import Bind, Layout
-from wordkiln.models.glove_blocks import BucketCells, Job, count_cells
+from wordkiln.models.glove.blocks import BucketCells, Job, count_cells
 from wordkiln.models.word2vec.blocks import SkipgramBlocks
 from wordkiln.runtime.cpu import instruction_set
 from wordkiln.runtime.threads import Pool, usable_cores

@@ -1,4 +1,4 @@
-"""Keys as arrays: their UTF-8 bytes, offsets into those, and a mark on the ones that are integers."""
+"""Keys as arrays: their UTF-8 bytes, offsets into those, and a mark on those that are integers."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Skip-gram with negative sampling on the block schedule: the same bytes on any number of threads."""
+"""Skip-gram with negative sampling on the block schedule: the same bytes on any threads."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _FEWEST_EPISODES = 16  # in a whole run: the rate is constant within one
 
 @dataclass(frozen=True, eq=False)
 class SkipgramBlocks:
-    """All that it takes to train blocks, but the ids and the weights. It can go to other machines."""
+    """All that training blocks takes, but the ids and the weights. It can go to other machines."""
 
     plan: Plan
     episodes: list[range]  # the turns of each

@@ -14,11 +14,11 @@ from wordkiln.corpus.counting import no_pairs, whole_matrix
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import Arrays, KilnFile
-from wordkiln.models.counted import WEIGHTING_HELP, CooccurrenceModel
-from wordkiln.models.factorized import FactorizedModel, highest, index_of
+from wordkiln.models.counts.base import WEIGHTING_HELP, CooccurrenceModel
+from wordkiln.models.counts.factorized import FactorizedModel, highest, index_of
+from wordkiln.models.counts.ready import checked_counts, checked_keys, padded
+from wordkiln.models.counts.svd import Factors
 from wordkiln.models.options import option
-from wordkiln.models.ready import checked_counts, checked_keys, padded
-from wordkiln.models.svd import Factors
 from wordkiln.runtime.checks import POSITIVE, Number, flag
 from wordkiln.runtime.memory import Floats
 

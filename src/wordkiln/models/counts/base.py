@@ -17,9 +17,9 @@ from wordkiln.corpus.spilling import budget_bytes
 from wordkiln.corpus.vocabulary import Vocabulary
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.formats.keys import Key
+from wordkiln.models.counts.ready import ReadyCounts, checked_keys
 from wordkiln.models.embeddings import VectorModel
 from wordkiln.models.options import option, options_of
-from wordkiln.models.ready import ReadyCounts, checked_keys
 from wordkiln.runtime.checks import POSITIVE
 
 if TYPE_CHECKING:

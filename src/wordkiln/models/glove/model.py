@@ -15,11 +15,11 @@ from wordkiln.corpus.encoded import Encoded
 from wordkiln.errors import OptionError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import Arrays, KilnFile
-from wordkiln.models.counted import WEIGHTING_HELP, WINDOW_HELP, CooccurrenceModel
+from wordkiln.models.counts.base import WEIGHTING_HELP, WINDOW_HELP, CooccurrenceModel
+from wordkiln.models.counts.ready import ReadyCounts, checked_counts, padded
 from wordkiln.models.embeddings import WarmStartModel
-from wordkiln.models.glove_training import BIAS_SQUARES, SIDES, STATE, VECTOR_SQUARES, GloVeTrainer
+from wordkiln.models.glove.training import BIAS_SQUARES, SIDES, STATE, VECTOR_SQUARES, GloVeTrainer
 from wordkiln.models.options import option
-from wordkiln.models.ready import ReadyCounts, checked_counts, padded
 from wordkiln.models.training import Trainer
 from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole
 from wordkiln.runtime.memory import Floats, require_memory, row_stride

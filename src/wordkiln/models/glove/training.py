@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from wordkiln.corpus.counting import Rows, map_buckets, no_pairs
 from wordkiln.corpus.encoded import Encoded
 from wordkiln.errors import CorpusError
-from wordkiln.models.glove_blocks import BucketCells, Job, count_cells
+from wordkiln.models.glove.blocks import BucketCells, Job, count_cells
 from wordkiln.models.training import Tally, Trainer
 from wordkiln.runtime.blocks import Blocks, bucket_count, deal, gather, run_visit
 from wordkiln.runtime.cpu import instruction_set
@@ -19,7 +19,7 @@ from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 if TYPE_CHECKING:
-    from wordkiln.models.glove import GloVe
+    from wordkiln.models.glove.model import GloVe
 
 SIDES = ("input", "output")  # the arrays of the word and of the context vectors
 # The columns of a side's ".state" array. In a dealt row they follow the vector: see csrc/glove.h.

@@ -16,10 +16,10 @@ from wordkiln.errors import OptionError, StateError, UnknownWordError, did_you_m
 from wordkiln.formats.keys import Key, pack_keys, unpack_keys
 from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.limits import MAX_VECTOR_SIZE
-from wordkiln.models.counted import MatrixModel
+from wordkiln.models.counts.base import MatrixModel
+from wordkiln.models.counts.ready import ReadyCounts
+from wordkiln.models.counts.svd import Factors, truncated_svd
 from wordkiln.models.options import option
-from wordkiln.models.ready import ReadyCounts
-from wordkiln.models.svd import Factors, truncated_svd
 from wordkiln.models.training import Tally, Trainer
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats

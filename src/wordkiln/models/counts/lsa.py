@@ -16,10 +16,10 @@ from wordkiln.corpus.pipeline import Pipeline
 from wordkiln.corpus.spilling import budget_bytes
 from wordkiln.errors import OptionTypeError, warn
 from wordkiln.formats.keys import Key
-from wordkiln.models.factorized import FactorizedModel, NamedRows
+from wordkiln.models.counts.factorized import FactorizedModel, NamedRows
+from wordkiln.models.counts.ready import ReadyCounts, checked_counts, checked_keys, padded
+from wordkiln.models.counts.svd import Factors
 from wordkiln.models.options import option
-from wordkiln.models.ready import ReadyCounts, checked_counts, checked_keys, padded
-from wordkiln.models.svd import Factors
 from wordkiln.runtime.checks import OneOf
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors

@@ -1,0 +1,1 @@
+"""Internal: models of a matrix of counts: what they share, PPMI and LSA."""
