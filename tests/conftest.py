@@ -1,3 +1,5 @@
+import os
+import secrets
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,9 @@ from wordkiln.runtime.cpu import usable_instruction_sets
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+# Without a token, a local Ray would write one into the home folder.
+os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex())
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

@@ -42,9 +42,7 @@ def addresses_of(pids):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_it_stays_on_loopback_and_leaves_nothing_behind(
-    folder, make, contents, monkeypatch, tmp_path
-):
+def test_it_stays_on_loopback_and_leaves_nothing_behind(folder, make, contents):
     def look(model, epoch):
         pids = list(descendants(os.getpid()))
         addresses.update(addresses_of([os.getpid(), *pids]))
@@ -53,7 +51,6 @@ def test_it_stays_on_loopback_and_leaves_nothing_behind(
                 programs.extend(Path(f"/proc/{pid}/cmdline").read_text().split("\0")[:3])
 
     addresses, programs, on_terminate = set(), [], signal.getsignal(signal.SIGTERM)
-    monkeypatch.setenv("HOME", str(tmp_path))  # where Ray keeps its token
     model = wk.distributed.train(make("GloVe", folder), 2, callbacks=[look])
     assert addresses
     assert all(address.is_loopback for address in addresses)
