@@ -1,5 +1,9 @@
 #include "noise.h"
 
+#include "platform.h"
+
+enum { DRAWS_AHEAD = 32 }; /* how early a draw's entry is fetched */
+
 void wk_build_alias(double *weights, int32_t size, int32_t *scratch, wk_alias *table) {
     double total = 0;
     for (int32_t word = 0; word < size; word++) total += weights[word];
@@ -21,8 +25,10 @@ void wk_build_alias(double *weights, int32_t size, int32_t *scratch, wk_alias *t
 
 void wk_draw_noise(const wk_alias *table, int32_t size, uint64_t *random, int32_t *words,
                    int64_t count) {
-    uint64_t state = *random;
-    for (int64_t i = 0; i < count; i++) {
+    uint64_t state = *random, ahead = state;
+    for (int64_t i = -DRAWS_AHEAD; i < count; i++) {
+        prefetch_to_read(table + random_below(random_bits(&ahead), size));
+        if (i < 0) continue;
         uint64_t bits = random_bits(&state);
         int32_t word = random_below(bits, size);
         wk_alias entry = table[word];

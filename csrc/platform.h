@@ -14,6 +14,7 @@
 #define NOINLINE static __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 16")
 #define prefetch(address) __builtin_prefetch(address, 1)
+#define prefetch_to_read(address) __builtin_prefetch(address)
 #else
 #define INLINE static __forceinline
 #define NOINLINE static __declspec(noinline)
@@ -23,6 +24,14 @@
 #else
 #define prefetch(address) ((void)(address))
 #endif
+#define prefetch_to_read prefetch
+#endif
+
+/* GCC would load a vector again for each of its uses, which makes loads the bottleneck. */
+#if defined(WK_X86) && defined(__GNUC__) && !defined(__clang__)
+#define IN_REGISTER(value) __asm__("" : "+v"(value))
+#else
+#define IN_REGISTER(value) ((void)0)
 #endif
 
 enum { LINE_FLOATS = 16 }; /* a cache line. Rows start on one, and are padded with zeros to one */

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "platform.h"
+
+enum { IDS_AHEAD = 24 }; /* how early an id's entry is fetched */
+
 static inline bool is_kept(wk_entry entry, uint64_t *random) {
     return random_bits(random) >> 33 < entry.keep;
 }
@@ -29,6 +33,8 @@ wk_sample wk_subsample(const wk_chunk *chunk, int32_t *buffer) {
     const int32_t *ids = chunk->ids;
     const wk_entry *entries = chunk->entries;
     for (int64_t i = chunk->begin, stop = chunk->end; i < stop; i++) {
+        if (i + IDS_AHEAD < stop && ids[i + IDS_AHEAD] >= 0)
+            prefetch_to_read(entries + ids[i + IDS_AHEAD]);
         if (ids[i] < 0) {
             buffer[end++] = -1;
         } else {

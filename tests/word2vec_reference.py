@@ -11,6 +11,8 @@ from wordkiln.runtime.memory import kernel_rows, with_padding
 SEED = 7
 CBOW_LANES = 8
 MOST_INPUTS = 16
+SKIPGRAM_NOISE_USES = 16
+MOST_NOISE_IN_USE = 1024
 GO_ON = np.zeros(1, np.int32)
 
 
@@ -57,11 +59,11 @@ class Problem:
         for name in new:
             new[name][:] = self.weights[name]
         padded = {name: with_padding(matrix) for name, matrix in new.items()}
-        kernel = kernels.ChunkKernel(simd, self.architecture, self.width, padded["inputs"])
+        kernel = kernels.ChunkKernel(
+            simd, self.architecture, self.width, padded["inputs"], self.shared
+        )
         if self.negative:
-            kernel.use_noise(
-                padded["outputs"], self.table, self.negative, self.shared, self.offsets
-            )
+            kernel.use_noise(padded["outputs"], self.table, self.negative, self.offsets)
         if self.paths:
             kernel.use_tree(padded["nodes"], *self.paths)
         if self.subwords:
@@ -108,9 +110,13 @@ class Problem:
 
     def with_noise(self):
         batches = self.batches()
+        uses = SKIPGRAM_NOISE_USES if self.architecture == "skipgram" and self.shared else 1
+        if uses * self.negative > MOST_NOISE_IN_USE:
+            uses = 1
         noise = kernels.draw_noise(self.table, SEED, 1 + len(batches) * self.negative)
         for number, batch in enumerate(batches):
-            yield batch, noise[number * self.negative : (number + 1) * self.negative]
+            first = sum(divmod(number, uses)) * self.negative
+            yield batch, noise[first : first + self.negative]
 
     def loss(self, weights):
         total = 0.0

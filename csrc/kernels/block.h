@@ -6,7 +6,7 @@
 static void train_block(const wk_learning *how, const wk_block_job *job, wk_tally *tally) {
     unsigned denormals = flush_denormals();
     learner l;
-    start_learner(&l, how);
+    start_learner(&l, how, 1);
     l.stepper.rate = job->rate;
     const int group = how->share_noise ? WK_MAX_INPUTS : 1;
     for (int64_t first = 0; first < job->count && !*how->stop; first += group) {

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "kernels/inputs.h"
+#include "kernels/rows.h"
+
+/* The windows that one set of noise words serves. CBOW and blocks lost quality by any such reuse. */
+enum { SKIPGRAM_NOISE_USES = 16 };
 
 /* `done` of the sample's words have been trained. */
 INLINE void set_rate(learner *l, const wk_chunk_job *job, int32_t done) {
@@ -40,64 +44,49 @@ static void train_skipgram(learner *l, const wk_chunk_job *job) {
 typedef struct {
     wk_window at;
     input_window inputs;
-    float *hidden; /* and, in the next row, its value before the step */
-    float **context;
+    composite hidden;
 } cbow_lane;
 
-static void compose_hidden(cbow_lane *lane, const learner *l, const wk_chunk_job *job) {
+INLINE void compose_hidden(cbow_lane *lane, const learner *l, const wk_chunk_job *job) {
     const wk_window at = lane->at;
-    const int size = at.last - at.first, width = l->how.width;
-    float **context = lane->context, *hidden = lane->hidden, *start = hidden + l->how.stride;
+    const int size = lane->hidden.n_parts = at.last - at.first;
     slide_to(&lane->inputs, at.centre - job->sample.window, at.last);
     for (int32_t position = at.first; position < at.last; position++)
-        context[position - at.first] = input_at(&lane->inputs, position + (position >= at.centre));
-
-    vec scale = vec_splat(job->architecture == WK_CBOW_SUM ? 1.0f : 1.0f / (float)size);
-    for (int i = 0; i < width; i += VEC_WIDTH) {
-        vec sum = vec_load(context[0] + i);
-        for (int c = 1; c < size; c++) sum = vec_add(sum, vec_load(context[c] + i));
-        sum = vec_mul(sum, scale);
-        vec_store(hidden + i, sum), vec_store(start + i, sum);
-    }
-}
-
-static void spread_change(const cbow_lane *lane, const learner *l, const wk_chunk_job *job) {
-    const int size = lane->at.last - lane->at.first, width = l->how.width;
-    const float *hidden = lane->hidden, *start = hidden + l->how.stride;
-    float *const *context = lane->context;
-    /* Like the original tool, the plain mean gives each word the hidden row's whole change. */
-    vec share = vec_splat(job->architecture == WK_CBOW_MEAN_EXACT ? 1.0f / (float)size : 1.0f);
-    for (int i = 0; i < width; i += VEC_WIDTH) {
-        vec change = vec_mul(share, vec_sub(vec_load(hidden + i), vec_load(start + i)));
-        for (int c = 0; c < size; c++) add_to(context[c] + i, change);
-    }
+        lane->hidden.parts[position - at.first] =
+            input_at(&lane->inputs, position + (position >= at.centre));
+    compose(&lane->hidden, job->architecture == WK_CBOW_SUM ? 1 : 1 / (float)size, l->how.width);
 }
 
 /* The sum or the mean of the window predicts the centre. */
 static void train_cbow(learner *l, const wk_chunk_job *job) {
     const wk_sample *sample = &job->sample;
     const int n_lanes = l->how.share_noise && l->how.negative ? WK_CBOW_LANES : 1;
-    cbow_lane lanes[WK_CBOW_LANES], *active[WK_CBOW_LANES];
+    /* Like the original tool, the plain mean gives each word the hidden row's whole change. */
+    const bool divide = job->architecture == WK_CBOW_MEAN_EXACT;
+    cbow_lane lanes[WK_CBOW_LANES];
     for (int k = 0; k < n_lanes; k++) {
         float *scratch = (float *)((char *)job->scratch + k * wk_lane_bytes(job, l->how.stride));
+        float **context = (float **)row_in(l, scratch, (int32_t)wk_lane_rows(job));
         lanes[k] = (cbow_lane){windows_of_part(sample, k, n_lanes), no_inputs_yet(job, l, scratch),
-                               scratch, (float **)row_in(l, scratch, (int32_t)wk_lane_rows(job))};
+                               {scratch, row_in(l, scratch, 1), context, 0}};
     }
     for (int32_t done = 0; !*l->how.stop;) {
+        const composite *active[WK_CBOW_LANES];
         float *hidden[WK_CBOW_LANES];
         int32_t targets[WK_CBOW_LANES], size = 0;
         for (cbow_lane *lane = lanes; lane < lanes + n_lanes; lane++) {
             if (!next_window(sample, &lane->at)) continue;
             expect_position(l, job, lane->at.centre, n_lanes > 1 ? 1 : 2);
             compose_hidden(lane, l, job);
-            active[size] = lane, hidden[size] = lane->hidden;
+            active[size] = &lane->hidden, hidden[size] = lane->hidden.now;
             targets[size++] = sample->words[lane->at.centre];
         }
         if (!size) break;
         set_rate(l, job, done);
         done += size;
         learn_words(l, hidden, size, targets);
-        for (int m = 0; m < size && l->stepper.rate != 0; m++) spread_change(active[m], l, job);
+        for (int m = 0; m < size && l->stepper.rate != 0; m++)
+            spread_change(active[m], divide ? 1 / (float)active[m]->n_parts : 1, l->how.width);
     }
     for (int k = 0; k < n_lanes; k++) release_inputs(&lanes[k].inputs);
 }
@@ -105,8 +94,9 @@ static void train_cbow(learner *l, const wk_chunk_job *job) {
 static void train_chunk(const wk_learning *how, const wk_chunk_job *job, wk_tally *tally) {
     unsigned denormals = flush_denormals();
     learner l;
-    start_learner(&l, how);
-    if (job->architecture == WK_SKIPGRAM) train_skipgram(&l, job);
+    const bool is_skipgram = job->architecture == WK_SKIPGRAM;
+    start_learner(&l, how, is_skipgram ? SKIPGRAM_NOISE_USES : 1);
+    if (is_skipgram) train_skipgram(&l, job);
     else train_cbow(&l, job);
     *tally = tally_of(&l);
     restore_denormals(denormals);

@@ -3,23 +3,35 @@
 
 #include "kernels/step.h"
 
-enum { NOISE_BATCH = 256, NOISE_LOOKAHEAD = 2 };
+enum {
+    NOISE_BATCH = 256,
+    NOISE_LOOKAHEAD = 2,      /* sets */
+    MOST_NOISE_IN_USE = 1024, /* words; no fewer than WK_MAX_NEGATIVE */
+};
+
+/* Noise words come in sets of `negative`. Fetching a row costs more than training it, so a set
+   serves `uses` steps, with other sets in between: step t takes set t / uses + t % uses. */
+typedef struct {
+    uint64_t random;
+    int uses, use; /* `use` is t % uses */
+    int oldest, drawn;
+    int32_t words[NOISE_BATCH + MOST_NOISE_IN_USE + NOISE_LOOKAHEAD * WK_MAX_NEGATIVE];
+} noise_queue;
 
 typedef struct {
     stepper stepper;
     wk_learning how;
     int64_t examples;
-    /* Noise words are drawn in batches, and early, so that their rows can be fetched in time. */
-    uint64_t random;
-    int noise_taken, noise_drawn;
-    int32_t noise[NOISE_BATCH + (1 + NOISE_LOOKAHEAD) * WK_MAX_NEGATIVE];
+    noise_queue noise;
 } learner;
 
-static void start_learner(learner *l, const wk_learning *how) {
-    memset(l, 0, offsetof(learner, noise));
+static void start_learner(learner *l, const wk_learning *how, int noise_uses) {
+    memset(l, 0, offsetof(learner, noise.words));
     l->how = *how;
-    l->random = how->seed;
     l->stepper.width = how->width;
+    l->noise.random = how->seed;
+    bool can_reuse = how->share_noise && noise_uses * how->negative <= MOST_NOISE_IN_USE;
+    l->noise.uses = can_reuse ? noise_uses : 1;
 }
 
 static wk_tally tally_of(learner *l) {
@@ -31,18 +43,19 @@ INLINE float *row_in(const learner *l, float *matrix, int32_t row) {
 }
 
 INLINE const int32_t *take_noise(learner *l) {
-    const int negative = l->how.negative, needed = (1 + NOISE_LOOKAHEAD) * negative;
-    int left = l->noise_drawn - l->noise_taken;
+    noise_queue *queue = &l->noise;
+    const int negative = l->how.negative, needed = (queue->uses + NOISE_LOOKAHEAD) * negative;
+    int left = queue->drawn - queue->oldest;
     if (left < needed) {
-        memmove(l->noise, l->noise + l->noise_taken, (size_t)left * sizeof *l->noise);
-        l->noise_taken = 0, l->noise_drawn = NOISE_BATCH + needed;
-        wk_draw_noise(l->how.noise, l->how.noise_size, &l->random, l->noise + left,
-                      l->noise_drawn - left);
+        memmove(queue->words, queue->words + queue->oldest, (size_t)left * sizeof *queue->words);
+        queue->oldest = 0, queue->drawn = NOISE_BATCH + needed;
+        wk_draw_noise(l->how.noise, l->how.noise_size, &queue->random, queue->words + left,
+                      queue->drawn - left);
     }
-    const int32_t *words = l->noise + l->noise_taken;
-    l->noise_taken += negative;
-    for (int n = needed - negative; n < needed; n++)
-        expect_row(&l->stepper, row_in(l, l->how.outputs, words[n]));
+    const int32_t *sets = queue->words + queue->oldest, *words = sets + queue->use * negative;
+    for (int n = needed - negative + queue->use; n < needed; n += queue->uses)
+        expect_row(&l->stepper, row_in(l, l->how.outputs, sets[n]));
+    if (++queue->use == queue->uses) queue->use = 0, queue->oldest += negative;
     return words;
 }
 

@@ -70,6 +70,7 @@ INLINE void score_rows(float *scores, float *const *inputs, float *const *own, f
         }
         UNROLL for (int n = has_own; n < columns; n++) {
             vec y = vec_load(shared[n] + i);
+            IN_REGISTER(y);
             UNROLL for (int m = 0; m < rows; m++)
                 sums[m * TILE + n] = vec_fma(x[m], y, sums[m * TILE + n]);
         }

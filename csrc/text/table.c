@@ -3,11 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__GNUC__)
-#define PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PREFETCH(address) ((void)(address))
-#endif
+#include "platform.h"
 
 enum { INLINE_BYTES = 11, BATCH = 256, FIRST_BITS = 10 };
 #define LONG_KEY UINT32_MAX
@@ -139,7 +135,7 @@ static bool intern_batch(wk_table *table, const uint8_t *text, const int64_t *st
         bytes += ends[i] - starts[i];
         signatures[i] = signature_of(text + starts[i], ends[i] - starts[i]);
         homes[i] = home_of(signatures[i], table->bits);
-        PREFETCH(table->slots + homes[i]);
+        prefetch_to_read(table->slots + homes[i]);
     }
     if (!reserve(table, count, bytes)) return false;
     for (int64_t i = 0; i < count; i++) {

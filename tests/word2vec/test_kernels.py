@@ -31,8 +31,9 @@ def test_training_matches_numpy(simd, architecture, objective, shared):
 @pytest.mark.parametrize(
     "shape",
     [{"width": width} for width in (1, 7, 16, 33, 100, 300)]
-    + [{"negative": negative} for negative in (1, 2, 3, 4, 6, 17)]
-    + [{"window": 1}, {"window": 20}, {"words": 2}],
+    + [{"negative": negative} for negative in (1, 2, 3, 4, 6, 17, 64, 65)]
+    + [{"window": 1}, {"window": 20}, {"words": 2}]
+    + [{"length": 400, "negative": 17}],  # long enough to draw noise again
     ids=str,
 )
 def test_every_shape_matches_numpy(simd, architecture, shape):

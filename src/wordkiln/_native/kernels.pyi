@@ -23,17 +23,16 @@ class Sample:
 
 class ChunkKernel:
     def __init__(
-        self, instruction_set: str, architecture: str, width: int, inputs: _Floats
+        self,
+        instruction_set: str,
+        architecture: str,
+        width: int,
+        inputs: _Floats,
+        share_noise: bool,
     ) -> None: ...
     def use_noise(
-        self,
-        outputs: _Floats,
-        table: _Table,
-        negative: int,
-        share_noise: bool,
-        offsets: _Floats | None = None,
+        self, outputs: _Floats, table: _Table, negative: int, offsets: _Floats | None = None
     ) -> None: ...
-    def one_pair_at_a_time(self) -> None: ...
     def use_tree(self, nodes: _Floats, starts: _Offsets, paths: _Ints) -> None: ...
     def use_ngrams(self, ngrams: _Floats, starts: _Offsets, rows: _Ints) -> None: ...
     def use_frozen(self, frozen: NDArray[np.uint8]) -> None: ...

@@ -69,9 +69,16 @@ cdef class ChunkKernel:
     cdef wk_chunk_job job
     cdef list buffers
 
-    def __cinit__(self, str instruction_set, str architecture, int width, float[:, ::1] inputs):
+    def __cinit__(
+        self,
+        str instruction_set,
+        str architecture,
+        int width,
+        float[:, ::1] inputs,
+        bint share_noise,
+    ):
         self.kernels = kernels_for(instruction_set)
-        self.how = learning_for(width, inputs.shape[1], 0, True)
+        self.how = learning_for(width, inputs.shape[1], 0, share_noise)
         self.job.architecture = <wk_architecture><int>ARCHITECTURES.index(architecture)
         self.job.inputs = &inputs[0, 0]
         self.buffers = [inputs]
@@ -84,7 +91,6 @@ cdef class ChunkKernel:
         float[:, ::1] outputs,
         const uint32_t[:, ::1] table,
         int negative,
-        bint share_noise,
         const float[::1] offsets=None,
     ):
         require(outputs.shape[1] == self.how.stride and table.shape[1] == 2, "outputs")
@@ -96,12 +102,8 @@ cdef class ChunkKernel:
             self.how.offsets = &offsets[0]
         self.how.outputs, self.how.noise = &outputs[0, 0], <const wk_alias *>&table[0, 0]
         self.how.noise_size = <int32_t>table.shape[0]
-        self.how.negative, self.how.share_noise = negative, share_noise
+        self.how.negative = negative
         self.buffers += [outputs, table, offsets]
-
-    def one_pair_at_a_time(self):
-        """Skip-gram steps a window's pairs in turn, not as one block."""
-        self.how.share_noise = False
 
     def use_tree(self, float[:, ::1] nodes, const int64_t[::1] starts, const int32_t[::1] paths):
         self.require_words(starts.shape[0] - 1)

@@ -91,7 +91,11 @@ class ChunkTrainer(TextOrderTrainer):
             return with_padding(arrays[name])
 
         self._kernel = kernel = ChunkKernel(
-            instruction_set(), model._kernel_architecture(), model.vector_size, padded(model._INPUT)
+            instruction_set(),
+            model._kernel_architecture(),
+            model.vector_size,
+            padded(model._INPUT),
+            model.share_negatives,
         )
         if model.negative:
             noise, offsets = noise_chances(counts, model.ns_exponent), None
@@ -99,12 +103,9 @@ class ChunkTrainer(TextOrderTrainer):
                 # A word's score is x . y + log p(word); NCE takes log(k q(word)) from it.
                 ratios = target_chances(counts, model.sample or 0) / np.maximum(noise, 1e-300)
                 offsets = np.log(np.maximum(ratios, 1e-30) / model.negative).astype(np.float32)
-            table, shared = alias_table(noise), model.share_negatives
-            kernel.use_noise(padded("output"), table, model.negative, shared, offsets)
+            kernel.use_noise(padded("output"), alias_table(noise), model.negative, offsets)
         if "tree" in arrays:
             kernel.use_tree(padded("nodes"), *paths_of(arrays["tree"]))
-            if not model.share_negatives:
-                kernel.one_pair_at_a_time()
         if subwords := model._subwords():
             kernel.use_ngrams(padded("ngrams"), *subwords)
         if "frozen" in arrays:
