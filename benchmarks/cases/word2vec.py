@@ -8,7 +8,7 @@ from wordkiln.runtime.cpu import usable_instruction_sets
 
 # Times gensim's speed: skip-gram, skip-gram at 300 dimensions, CBOW.
 TARGETS = {"avx512": (30, 20, 14), "avx2": (22, 14, 11), "neon": (15, 10, 7)}
-SOONEST = {"architecture": "cbow", "epochs": 5, "workers": 2}
+SOONEST = {"epochs": 4, "alpha": 0.04, "sample": 3e-5, "workers": 2}
 
 
 def run(bench: Bench) -> None:
