@@ -7,10 +7,11 @@ import shutil
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -70,13 +71,27 @@ def quality(keys: Any, matrix: Any) -> Figures:
     }
 
 
+def _run(job: Callable[[], Figures]) -> Figures:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(job).result()
+
+
+def _report(label: str, runs: Sequence[Figures]) -> Figures:
+    figures = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    shown = "  ".join(f"{name} {value:.4g}" for name, value in figures.items())
+    if "seconds" in figures and len(runs) > 1:
+        shown += f"  (runs: {', '.join(format(run['seconds'], '.3g') for run in runs)} s)"
+    print(f"{label:<44} {shown}", flush=True)
+    return figures
+
+
 @dataclass
 class Bench:
     scratch: Path  # for files that the cases make
     runs: int = 3
     peer_runs: int = 3
     quick: bool = False  # small inputs, only to see that the cases run
-    _results: dict[str, Figures] = field(default_factory=dict)
+    _results: dict[str, list[Figures]] = field(default_factory=dict)
 
     def corpus(self, lines: int | None = None) -> Path:
         """wiki17m, uncompressed, or its first lines."""
@@ -99,17 +114,14 @@ class Bench:
         """
         call = repr((job.__module__, job.__name__, args, sorted(kwargs.items())))
         if call not in self._results:
-            runs = []
-            for _ in range(self.peer_runs if peer else self.runs):
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                    runs.append(process.submit(job, *args, **kwargs).result())
-            self._results[call] = {
-                name: statistics.median(run[name] for run in runs) for name in runs[0]
-            }
-        figures = self._results[call]
-        shown = "  ".join(f"{name} {value:.4g}" for name, value in figures.items())
-        print(f"{label:<44} {shown}", flush=True)
-        return figures
+            count = self.peer_runs if peer else self.runs
+            self._results[call] = [_run(partial(job, *args, **kwargs)) for _ in range(count)]
+        return _report(label, self._results[call])
+
+    def in_turns(self, jobs: dict[str, Callable[[], Figures]]) -> list[Figures]:
+        """`measure` for jobs whose ratio counts. They take turns: a machine's speed drifts."""
+        rounds = [[_run(job) for job in jobs.values()] for _ in range(self.runs)]
+        return list(map(_report, jobs, zip(*rounds, strict=True)))
 
     def target(self, label: str, value: float, relation: str, bound: float) -> None:
         """Print a figure and whether it meets its target. `relation` is ">=" or "<="."""

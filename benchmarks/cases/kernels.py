@@ -2,6 +2,7 @@
 
 import os
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,32 +69,34 @@ def training(model_name: str, source: Path | tuple[int, int], simd: str, **optio
 
 
 def run(bench: Bench) -> None:
-    def speed(kernel: str, simd: str, workers: int) -> float:
+    def job(kernel: str, simd: str, workers: int) -> partial[Figures]:
         model_name, options, _ = KERNELS[kernel]
-        options = options | {"workers": workers, "epochs": 2 if kernel in ("CBOW", "GloVe") else 1}
-        label = f"{kernel}, {simd}, {workers} threads"
-        return bench.measure(label, training, model_name, bench.corpus(), simd, **options)[
-            "millions"
-        ]
+        options = options | {"workers": workers, "epochs": {"CBOW": 2, "GloVe": 5}.get(kernel, 1)}
+        return partial(training, model_name, bench.corpus(), simd, **options)
 
-    def share(kernel: str, simd: str) -> float:
-        limit = bench.measure(f"FMA peak, {simd}, 2 threads", peak, simd, 2)["gflops"]
-        return speed(kernel, simd, 2) * KERNELS[kernel][2] / 1e3 / limit
-
-    usable = usable_instruction_sets()
-    best = usable[0]
-    one, two = (bench.measure(f"FMA peak, {n} threads", peak, best, n)["gflops"] for n in (1, 2))
-    print(f"  the machine's own gain from a second thread: {two / one:.2f}")
-    for kernel, (_, _, operations) in KERNELS.items():
-        bench.target(
-            "two threads over one", speed(kernel, best, 2) / speed(kernel, best, 1), ">=", 1.8
+    best, *others = usable_instruction_sets()
+    slower = [("skip-gram", simd) for simd in others if simd in SHARE_TARGETS]
+    for kernel, simd in [*((kernel, best) for kernel in KERNELS), *slower]:
+        one, two, limit = bench.in_turns(
+            {
+                f"{kernel}, {simd}, 1 thread": job(kernel, simd, 1),
+                f"{kernel}, {simd}, 2 threads": job(kernel, simd, 2),
+                f"FMA peak, {simd}, 2 threads": partial(peak, simd, 2),
+            }
         )
-        if operations:
-            print(f"  share of the FMA peak: {share(kernel, best):.2f}")
-    for simd in filter(SHARE_TARGETS.__contains__, usable):
-        bench.target("share of the FMA peak", share("skip-gram", simd), ">=", SHARE_TARGETS[simd])
+        bench.target("two threads over one", two["millions"] / one["millions"], ">=", 1.8)
+        share = two["millions"] * KERNELS[kernel][2] / 1e3 / limit["gflops"]
+        if kernel == "skip-gram" and simd in SHARE_TARGETS:
+            bench.target("share of the FMA peak", share, ">=", SHARE_TARGETS[simd])
+        elif share:
+            print(f"  share of the FMA peak: {share:.2f}")
 
     size = (20_000, 200_000) if bench.quick else (2_000_000, 20_000_000)
     options = SKIPGRAM | {"epochs": 1, "min_count": 1}
-    vast = bench.measure("2 million words", training, "Word2Vec", size, best, **options)
-    bench.target("speed over wiki17m's", vast["millions"] / speed("skip-gram", best, 2), ">=", 0.5)
+    usual, vast = bench.in_turns(
+        {
+            "wiki17m": job("skip-gram", best, 2),
+            "2 million words": partial(training, "Word2Vec", size, best, **options),
+        }
+    )
+    bench.target("speed over wiki17m's", vast["millions"] / usual["millions"], ">=", 0.5)

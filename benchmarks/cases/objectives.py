@@ -1,8 +1,9 @@
 """Hierarchical softmax beside gensim's, and NCE beside negative sampling."""
 
+from functools import partial
+
 from benchmarks.harness import STANDARD, Bench
 from benchmarks.trainers import SKIPGRAM, compare, gensim, ours
-from wordkiln import instruction_set
 
 
 def run(bench: Bench) -> None:
@@ -13,6 +14,8 @@ def run(bench: Bench) -> None:
     options = SKIPGRAM | {"objective": "hierarchical", "negative": 0}
     compare(bench, bench.measure("hierarchical", ours, *job, **options), peer, 5)
 
-    negative = bench.measure("negative sampling", ours, *job, simd=instruction_set(), **SKIPGRAM)
-    nce = bench.measure("NCE", ours, *job, objective="nce", **SKIPGRAM)
+    plain = partial(ours, *job, **SKIPGRAM)
+    negative, nce = bench.in_turns(
+        {"negative sampling": plain, "NCE": partial(plain, objective="nce")}
+    )
     bench.target("time over negative sampling's", nce["seconds"] / negative["seconds"], "<=", 1.3)

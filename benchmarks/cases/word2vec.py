@@ -31,8 +31,10 @@ def run(bench: Bench) -> None:
 
     compare(bench, us("per-pair negatives", share_negatives=False, **SKIPGRAM), skipgram, 5)
 
-    default = us("skip-gram", simd=usable_instruction_sets()[0], **SKIPGRAM)
-    found = us("deterministic skip-gram", deterministic=True, **SKIPGRAM)
+    job = partial(ours, "Word2Vec", bench.corpus(), **SKIPGRAM)
+    default, found = bench.in_turns(
+        {"skip-gram": job, "deterministic skip-gram": partial(job, deterministic=True)}
+    )
     compare(bench, found, skipgram, 15)
     bench.target("time over the default's", found["seconds"] / default["seconds"], "<=", 1.15)
 
