@@ -1,7 +1,10 @@
 """Writing word2vec text and binary, and GloVe text. What could not be read back is refused."""
 
+import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -40,9 +43,13 @@ def write_rows(path: PathLike, keys: Sequence[Key], matrix: Floats, format: str)
 
     starts = range(0, len(words), step)
     with replacing(path) as draft, writing(draft, path) as stream, Pool(None) as pool:
-        stream.write(header)
-        for first in range(0, len(starts), 4 * pool.workers):
-            stream.writelines(pool.map(encode, starts[first : first + 4 * pool.workers]))
+        ready, batch = [memoryview(header)], 8 * pool.workers
+        for first in range(0, len(starts), batch):
+            # One thread writes the last batch while the others start on this one.
+            tasks: list[Callable[[], Any]] = [partial(stream.writelines, ready)]
+            tasks += [partial(encode, start) for start in starts[first : first + batch]]
+            ready = pool.map(operator.call, tasks)[1:]
+        stream.writelines(ready)
 
 
 def _refusal(format: str, what: str, reason: str) -> FormatError:
