@@ -1,5 +1,6 @@
 import copy
 import pickle
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -132,3 +133,12 @@ def test_approximate_index_finds_most_neighbours(vectors):
     assert dict(index.most_similar("w1")) == pytest.approx(
         dict(vectors.most_similar("w1")), abs=1e-5
     )
+
+
+def test_lowering_the_text_of_vectors_with_capitals_warns():
+    vectors = KeyedVectors(["Apple", "apple"], np.eye(2))
+    with pytest.warns(wk.WordkilnWarning, match="capitals") as caught:
+        vectors.embed(["Apple", "an apple"])
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        assert vectors.embed([["Apple"]]).tolist() == [[1, 0]]

@@ -1,7 +1,7 @@
-# distutils: sources = csrc/search/search.c csrc/search/subwords.c
-"""Picking the best rows from tiles of scores, and fastText's n-grams."""
+# distutils: sources = csrc/search/search.c csrc/search/sketch.c csrc/search/subwords.c
+"""Picking the best rows from tiles of scores, matrices in bytes, and fastText's n-grams."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint32_t
 
 
 cdef extern from "search/search.h" nogil:
@@ -11,11 +11,18 @@ cdef extern from "search/search.h" nogil:
     void wk_answer_analogies(const float *, int64_t, const int32_t *, const int32_t *,
                              const int32_t *, int64_t, int, float *, int32_t *)
 
+cdef extern from "search/sketch.h" nogil:
+    enum: WK_SKETCH_RUN
+    void wk_sketch(const float *, int64_t, int64_t, const float *, int8_t *, int64_t, float *)
+    void wk_sketch_products(const int8_t *, int64_t, int64_t, const int16_t *, float *)
+
 cdef extern from "search/subwords.h" nogil:
     uint32_t wk_fasttext_hash(const uint8_t *, int64_t)
     int64_t wk_ngram_rows(const uint8_t *, int64_t, int64_t, int64_t, uint32_t, int32_t *)
     void wk_add_rows(const float *, int64_t, const int64_t *, int64_t, const int32_t *,
                      const float *, float *)
+
+SKETCH_RUN = WK_SKETCH_RUN
 
 
 cdef require(bint fits):
@@ -67,6 +74,22 @@ def answer_analogies(const float[:, ::1] cosines, const int32_t[::1] spellings,
     with nogil:
         wk_answer_analogies(&cosines[0, 0], cosines.shape[1], &spellings[0], &questions[0, 0],
                             &excluded[0, 0], count, multiply, &best_scores[0], &best_spellings[0])
+
+
+def sketch(const float[:, ::1] matrix, const float[::1] scales, int8_t[:, ::1] codes,
+           float[::1] steps):
+    require(matrix.shape[0] == scales.shape[0] == codes.shape[0] == steps.shape[0])
+    require(matrix.shape[1] <= codes.shape[1])
+    with nogil:
+        wk_sketch(&matrix[0, 0], matrix.shape[0], matrix.shape[1], &scales[0], &codes[0, 0],
+                  codes.shape[1], &steps[0])
+
+
+def sketch_products(const int8_t[:, ::1] codes, const int16_t[::1] query, float[::1] products):
+    require(codes.shape[0] == products.shape[0] and codes.shape[1] == query.shape[0])
+    require(codes.shape[1] % WK_SKETCH_RUN == 0)
+    with nogil:
+        wk_sketch_products(&codes[0, 0], codes.shape[0], codes.shape[1], &query[0], &products[0])
 
 
 def fasttext_hash(const uint8_t[::1] text):

@@ -15,7 +15,7 @@ from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.runtime.checks import OneOf, Whole
 from wordkiln.runtime.memory import Floats
-from wordkiln.vectors import queries, search
+from wordkiln.vectors import queries, search, sketch
 from wordkiln.vectors.checks import Term, Terms, checked_key, checked_rows, is_key, key_list
 from wordkiln.vectors.queries import Neighbours
 
@@ -66,7 +66,8 @@ class KeyedVectors:
         return self._with_vectors(self._matrix @ linear_map)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("key_to_index", "_scales")}
+        caches = "key_to_index", "_scales", "_sketch"
+        return {name: value for name, value in vars(self).items() if name not in caches}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _matrix=read_only(state["_matrix"]))
@@ -132,6 +133,10 @@ class KeyedVectors:
     @cached_property
     def _scales(self) -> Floats:
         return search.inverse_norms(self._matrix)
+
+    @cached_property
+    def _sketch(self) -> sketch.Sketch:
+        return sketch.Sketch(self._matrix, self._scales)
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -253,7 +258,15 @@ class KeyedVectors:
 
     def _exact(self, restrict_vocab: int | None) -> queries.Finder:
         end = queries.row_limit(restrict_vocab)
-        return lambda unit, k: search.nearest(self._matrix[:end], self._scales[:end], unit, k)
+        matrix, whole = self._matrix[:end], self._matrix.size
+        is_sketched = matrix.size >= sketch.SMALLEST_SKETCHED and whole <= sketch.LARGEST_SKETCHED
+
+        def find(unit: Floats, topn: int) -> tuple[search.Rows, Floats]:
+            if is_sketched and len(unit) == 1:
+                return self._sketch.nearest(end, unit, topn)
+            return search.nearest(matrix, self._scales[:end], unit, topn)
+
+        return find
 
     def approximate_index(
         self, *, connectivity: int = 16, effort: int = 128, workers: int | None = None

@@ -1,6 +1,6 @@
 """One vector for a text: the mean of its words' vectors, or SIF (Arora, Liang and Ma 2017)."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -19,6 +19,7 @@ Texts = Iterable[str | Sequence[Key]]
 
 _SMOOTHING = 1e-3  # the paper's a
 _TEXTS_AT_ONCE = 4096
+_KEYS_SAMPLED = 1000
 
 
 def embed_texts(
@@ -65,9 +66,28 @@ def _shares(vectors: KeyedVectors, counts: Mapping[Key, float] | None) -> NDArra
 def _token_lists(vectors: KeyedVectors, texts: Texts) -> Iterator[list[list[Key]]]:
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise OptionTypeError(f"Expected a list of texts, not {texts!r:.80}.")
-    tokenized = map((vectors._pipeline or Pipeline()).tokenize, texts)
+    tokenized = map(vectors._pipeline.tokenize if vectors._pipeline else _guess(vectors), texts)
     while batch := list(islice(tokenized, _TEXTS_AT_ONCE)):
         yield batch
+
+
+def _guess(vectors: KeyedVectors) -> Callable[[str | Sequence[Key]], list[Key]]:
+    """Another tool's tokenizer is unknown. Ours lowers case, so say if that hides many keys."""
+    common = [key for key in vectors.index_to_key[:_KEYS_SAMPLED] if isinstance(key, str)]
+    must_warn = sum(key != key.lower() for key in common) > len(common) / 10
+    pipeline = Pipeline()
+
+    def tokenize(text: str | Sequence[Key]) -> list[Key]:
+        nonlocal must_warn
+        if must_warn and isinstance(text, str):
+            must_warn = False
+            warn(
+                "Many keys of these vectors have capitals, but strings are cut into lower-case "
+                "words. To use those keys, give lists of tokens."
+            )
+        return pipeline.tokenize(text)
+
+    return tokenize
 
 
 def _means(vectors: KeyedVectors, texts: Texts, weights: Floats) -> Floats:
