@@ -188,7 +188,7 @@ class Word2Vec(WarmStartModel):
             arrays[name] = matrix = kernel_rows(rows, self.vector_size)
             old = self._arrays.get(name, matrix[:0])
             matrix[: len(old)] = old
-            reach = defaults.starting_reach(name, self.vector_size)
+            reach = defaults.starting_reach(name, self.vector_size, "ngrams" in row_counts)
             _randomize(matrix[len(old) :], reach, self._random(number, len(old)))
         self._copy_init(arrays[self._INPUT])
         if self.objective == "hierarchical":
