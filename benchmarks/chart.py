@@ -20,7 +20,7 @@ def main() -> None:
     figure = Figure((8, 0.8 + 0.33 * len(speeds)), layout="constrained")
     axes = figure.subplots()
     bars = axes.barh(list(speeds), list(speeds.values()), 0.7, color="#0072b2")
-    axes.bar_label(bars, fmt="%g×", padding=4)
+    axes.bar_label(bars, fmt="%.1f×", padding=4)
     axes.invert_yaxis()
     axes.set_title("Times gensim's speed, from text to vectors, on two threads", loc="left")
     axes.spines[["top", "right", "bottom"]].set_visible(False)
