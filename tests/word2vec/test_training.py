@@ -44,6 +44,13 @@ def test_it_learns_on_every_instruction_set(simd, corpus, deterministic):
     assert topic_purity(model.wv) > 0.98
 
 
+@pytest.mark.parametrize(("model_class", "length"), [(wk.Word2Vec, 0.69), (wk.FastText, 0.173)])
+def test_the_starting_length_of_output_vectors(model_class, length):
+    barely_trained = model_class(MANY_WORDS, epochs=1, alpha=1e-6).train()
+    lengths = np.linalg.norm(barely_trained.embedding("output").vectors, axis=1)
+    assert lengths.mean() == pytest.approx(length, rel=0.02)
+
+
 def test_an_unknown_instruction_set_is_refused(monkeypatch):
     monkeypatch.setenv("WORDKILN_SIMD", "avx9000")
     with pytest.raises(wk.OptionError, match=r"WORDKILN_SIMD.*scalar"):

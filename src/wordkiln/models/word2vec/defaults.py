@@ -20,13 +20,10 @@ def suitable_alpha(architecture: str, objective: str) -> float:
     return rate[architecture] / (2 if objective == "hierarchical" else 1)
 
 
-def starting_reach(matrix: str, vector_size: int, subwords: bool) -> float:
+def starting_reach(matrix: str, vector_size: int) -> float:
     """Weights start evenly spread within plus and minus this.
 
     Output rows of length 0.7 get the inputs moving at once, where the usual zeros waste part of an
     epoch. Inputs start near zero, so that a rare word's vector is not mostly its starting noise.
-    Subword models start their output rows at a quarter of that, which scores better on analogies.
     """
-    if matrix not in ("output", "nodes"):
-        return 1 / vector_size
-    return float((0.3 if subwords and matrix == "output" else 1.2) / vector_size**0.5)
+    return float(1.2 / vector_size**0.5 if matrix in ("output", "nodes") else 1 / vector_size)

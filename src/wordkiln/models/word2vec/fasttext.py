@@ -53,6 +53,10 @@ class FastText(Word2Vec):
     def _row_counts(self) -> dict[str, int]:
         return {**super()._row_counts(), "ngrams": self.bucket or 0}
 
+    def _reach(self, matrix: str) -> float:
+        # With subwords, shorter output rows at the start give better analogies.
+        return super()._reach(matrix) / (4 if matrix == "output" else 1)
+
     def _grown_arrays(self, text: Encoded) -> Arrays:
         arrays = super()._grown_arrays(text)
         given = self._vocabulary.indexes_of(self._required_keys())

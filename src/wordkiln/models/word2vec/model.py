@@ -171,6 +171,9 @@ class Word2Vec(WarmStartModel):
             counts["nodes"] = max(1, words - 1)
         return counts
 
+    def _reach(self, matrix: str) -> float:
+        return defaults.starting_reach(matrix, self.vector_size)
+
     def _grown_arrays(self, text: Encoded) -> Arrays:
         words, row_counts = len(self._vocabulary), self._row_counts()
         if self.objective == "softmax" and words > MAX_SOFTMAX_VOCABULARY:
@@ -188,8 +191,7 @@ class Word2Vec(WarmStartModel):
             arrays[name] = matrix = kernel_rows(rows, self.vector_size)
             old = self._arrays.get(name, matrix[:0])
             matrix[: len(old)] = old
-            reach = defaults.starting_reach(name, self.vector_size, "ngrams" in row_counts)
-            _randomize(matrix[len(old) :], reach, self._random(number, len(old)))
+            _randomize(matrix[len(old) :], self._reach(name), self._random(number, len(old)))
         self._copy_init(arrays[self._INPUT])
         if self.objective == "hierarchical":
             weights = np.maximum(self._vocabulary.counts, 1).astype(np.float64)
