@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wordkiln._native import kernels
+from wordkiln.models.word2vec.huffman import huffman_links, paths_of
 from wordkiln.runtime.memory import kernel_rows, with_padding
-from wordkiln.training.word2vec.huffman import huffman_links, paths_of
 
 SEED = 7
 CBOW_LANES = 8

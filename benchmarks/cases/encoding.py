@@ -8,7 +8,7 @@ from benchmarks.harness import Bench, Figures, measured
 
 def ours(path: Path, tokenizer: str, workers: int) -> Figures:
     """`serial` is the CPU time of the calling thread, which only waits while the others work."""
-    from wordkiln.corpus.corpus import Corpus, encoded_of
+    from wordkiln.data.corpus import Corpus, encoded_of
 
     figures, started = Figures(), time.thread_time()
     with measured(figures):

@@ -12,9 +12,9 @@ import wordkiln as wk
 from benchmarks.harness import Bench, Figures
 from benchmarks.trainers import CBOW, SKIPGRAM
 from wordkiln._native.kernels import spin
+from wordkiln.engine.trainer import Trainer
 from wordkiln.runtime.cpu import usable_instruction_sets
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.trainer import Trainer
 
 # Each kernel's options, and the floating-point operations that one example needs: two for each
 # multiply-add, in a dot product and in the update of both rows. Padding does not count.

@@ -41,13 +41,13 @@ def constants(path: Path) -> Figures:
     import pickle
     from timeit import timeit
 
-    from wordkiln.corpus.corpus import encoded_of
+    from wordkiln.data.corpus import encoded_of
     from wordkiln.distributed.exchange import Rounds, Table
     from wordkiln.distributed.replicas import Counts
+    from wordkiln.engine.merging import Matrix, spectra_of
     from wordkiln.models.base import source_of
     from wordkiln.runtime.memory import kernel_rows
     from wordkiln.runtime.threads import Pool
-    from wordkiln.training.merging import Matrix, spectra_of
 
     model = _model(path, workers=1, epochs=1)
     corpus = source_of(model)

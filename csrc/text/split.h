@@ -20,7 +20,7 @@ void wk_unify_line_ends(uint8_t *text, int64_t length);
 bool wk_is_ascii(const uint8_t *text, int64_t length);
 
 /* The "words" tokenizer on ASCII: copies `length` bytes in lower case, with a space for each that
- * is in no word. It must agree with the pattern in corpus/tokenizers.py. */
+ * is in no word. It must agree with the pattern in data/tokenizers.py. */
 void wk_ascii_words(const uint8_t *text, int64_t length, uint8_t *words);
 
 #endif

@@ -20,7 +20,7 @@ from wordkiln.io.pickling import Call, loader_call
 State = dict[str, Any]
 Contents = tuple[dict[str, Any], dict[str, Any]]
 
-# For each module of that release, its classes and the public package that has them now.
+# For each module of that release, its classes and the package that has them now.
 # An internal class ("-") comes back as a bare record of its attributes.
 _MODULES = {
     "corpus.contexts": "-Context",
@@ -28,6 +28,7 @@ _MODULES = {
     "corpus.corpus": "Corpus",
     "corpus.encoded": "-Encoded",
     "corpus.phrases": "Phrases",
+    "corpus.pipeline": "data.pipeline.Pipeline data.pipeline.lost_tokenizer",
     "corpus.reading": "-Reading",
     "corpus.vocabulary": "-Vocabulary",
     "vectors.keyed": "KeyedVectors",
@@ -60,7 +61,7 @@ _UNSAVED_OPTIONS = ("workers", "memory_mb", "init", "freeze")
 
 
 def _public(name: str) -> Any:
-    return resolve_name(f"wordkiln:{name}")
+    return resolve_name(f"wordkiln.{name}")
 
 
 # Modules that are gone

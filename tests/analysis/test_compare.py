@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import wordkiln as wk
 from wordkiln.analysis.evidence import evidence_for
 from wordkiln.analysis.occurrences import Occurrences, pooled
-from wordkiln.corpus.corpus import encoded_of
+from wordkiln.data.corpus import encoded_of
 
 QUICK = {"seeds": 2, "vector_size": 16, "epochs": 3, "workers": 1}
 REPLACED = {"t0w1": "t3w1", "t3w1": "t0w1", "t1w9": "t5w2", "new": "t7w7", "t7w7": "new"}

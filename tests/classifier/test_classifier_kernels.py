@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from labelled_samples import OBJECTIVES, TEST, make, probabilities, rows_of, trained
 
 from wordkiln._native.kernels import ClassifierKernel
-from wordkiln.corpus.labelled import LabelledSource, read_labelled
+from wordkiln.data.labelled import LabelledSource, read_labelled
 from wordkiln.models.base import state_of
+from wordkiln.models.classifier.texts import hashed_texts, with_rows
+from wordkiln.models.word2vec.huffman import paths_of
 from wordkiln.runtime.memory import in_kernel_layout, with_padding
-from wordkiln.training.classifier.texts import hashed_texts, with_rows
-from wordkiln.training.word2vec.huffman import paths_of
 
 NGRAMS = {"word_ngrams": 3, "min_n": 1, "max_n": 3}
 

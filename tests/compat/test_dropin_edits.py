@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import wordkiln as wk
 from wordkiln.compat.gensim import FastText, KeyedVectors, Word2Vec
-from wordkiln.training.word2vec import huffman, trees
+from wordkiln.models.word2vec import huffman, trees
 from wordkiln.vectors import search, sketch, table
 
 RANDOM = np.random.default_rng(0)

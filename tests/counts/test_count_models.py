@@ -10,8 +10,8 @@ from scipy import sparse
 
 import wordkiln as wk
 from wordkiln.formats.kiln import read_kiln, write_kiln
+from wordkiln.models.counts.svd import truncated_svd
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.counts.svd import truncated_svd
 
 WORDS = ["apricot", "pineapple", "digital", "information"]
 CONTEXTS = ["computer", "data", "pinch", "result", "sugar"]

@@ -10,7 +10,7 @@ from clusters import after_step, kill_last, remove_node
 
 import wordkiln as wk
 from wordkiln.cli import main
-from wordkiln.corpus.corpus import encoded_of, pipeline_of
+from wordkiln.data.corpus import encoded_of, pipeline_of
 from wordkiln.distributed.text import RemoteText, read
 
 ray = pytest.importorskip("ray")

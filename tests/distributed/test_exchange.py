@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import wordkiln as wk
 from wordkiln._native.kernels import add_changes, take_changes
-from wordkiln.corpus.corpus import encoded_of
-from wordkiln.corpus.sources.texts import texts_of
+from wordkiln.data.corpus import encoded_of
+from wordkiln.data.sources.texts import texts_of
 from wordkiln.distributed.exchange import periods
 from wordkiln.distributed.parts import file_shares, split
 from wordkiln.distributed.simulation import simulate

@@ -10,20 +10,20 @@ import pytest
 
 import wordkiln as wk
 from wordkiln._native.kernels import GloveKernel
-from wordkiln.corpus.corpus import encoded_of, pipeline_of
+from wordkiln.data.corpus import encoded_of, pipeline_of
 from wordkiln.distributed.actors import cores_for_each
 from wordkiln.distributed.agreement import Machine, agreed_kernels, this_machine
 from wordkiln.distributed.rotation import INPUT, OUTPUT, SIDES, Layout, Shard, usable_shards
 from wordkiln.distributed.simulation import Queues
 from wordkiln.distributed.text import runs_of
+from wordkiln.engine.blocks import JobTrainer, Share
 from wordkiln.models.base import learn, source_of
 from wordkiln.models.glove.model import glove_job
 from wordkiln.models.run import Run
 from wordkiln.models.word2vec.model import skipgram_job
+from wordkiln.models.word2vec.sampling import Plan
 from wordkiln.runtime.blocks import run_phase
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.blocks import JobTrainer, Share
-from wordkiln.training.word2vec.sampling import Plan
 
 
 def shards_of(layout, rows):

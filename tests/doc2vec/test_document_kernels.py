@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from wordkiln._native import kernels
+from wordkiln.models.word2vec import huffman
 from wordkiln.runtime.memory import kernel_rows, with_padding
-from wordkiln.training.word2vec import huffman
 
 WORDS, WIDTH, WINDOW, NEGATIVE, NOISE, RATE = 7, 19, 2, 3, 6, 3e-5
 SENTENCES = [[0, 1, 2, 3, 1, 6, 4], [5], [2, 2, 0], [3, 4], [1, 0, 5, 4, 3, 2] * 4]

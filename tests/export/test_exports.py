@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import wordkiln as wk
 from wordkiln.cli.export import command
-from wordkiln.corpus.corpus import pipeline_of
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.corpus import pipeline_of
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.export.static_tokenizer import tokenizer_json
 from wordkiln.vectors.keyed import keyed, table_of
 from wordkiln.vectors.table import Table

@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_info
 
 import wordkiln as wk
 from wordkiln.limits import MAX_SOFTMAX_VOCABULARY
+from wordkiln.models.language import descent, network
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.language import descent, network
 
 
 @pytest.mark.parametrize("direct", [False, True])

@@ -14,7 +14,7 @@ from samples import topic_sentences
 
 import wordkiln as wk
 from wordkiln.cli.plot import command
-from wordkiln.training.state import Epoch
+from wordkiln.engine.state import Epoch
 
 matplotlib = pytest.importorskip("matplotlib")
 pytest.importorskip("sklearn")

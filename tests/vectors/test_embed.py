@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import wordkiln as wk
 from wordkiln.cli import main
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.vectors import texts, tokens
 from wordkiln.vectors.keyed import keyed, table_of
 from wordkiln.vectors.table import Ngrams, Table

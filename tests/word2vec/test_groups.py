@@ -5,8 +5,8 @@ import pytest
 from planted import grid_sentences
 
 import wordkiln as wk
-from wordkiln.training.word2vec import groups, trainers
-from wordkiln.training.word2vec.chunks import ChunkTrainer
+from wordkiln.models.word2vec import groups, trainers
+from wordkiln.models.word2vec.chunks import ChunkTrainer
 
 TEXT = grid_sentences(300)
 PLAIN = {"vector_size": 20, "epochs": 2, "min_count": 1, "workers": 1, "alpha": 0.02, "sample": 0}

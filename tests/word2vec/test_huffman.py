@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordkiln.training.word2vec.huffman import grafted, huffman_links, log_probabilities, paths_of
+from wordkiln.models.word2vec.huffman import grafted, huffman_links, log_probabilities, paths_of
 
 weights = st.lists(st.integers(1, 10**6), min_size=1, max_size=40)
 

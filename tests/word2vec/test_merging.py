@@ -7,8 +7,8 @@ from word2vec_reference import GO_ON, SEED, Problem
 
 import wordkiln as wk
 from wordkiln._native import kernels
+from wordkiln.models.word2vec import rounds
 from wordkiln.runtime.memory import aligned_zeros, in_kernel_layout, with_padding
-from wordkiln.training.word2vec import rounds
 
 NAMES = ("inputs", "outputs", "nodes", "ngrams")
 

@@ -6,7 +6,7 @@ from samples import topic_purity, topic_sentences
 from scipy import sparse
 
 import wordkiln as wk
-from wordkiln.training.word2vec.softmax import softmax_step
+from wordkiln.models.word2vec.softmax import softmax_step
 
 TOPICS = wk.Corpus(topic_sentences(600))
 ARCHITECTURES = [

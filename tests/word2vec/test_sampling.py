@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordkiln._native.kernels import Sample, alias_table, draw_noise
-from wordkiln.training.word2vec.sampling import Plan, keep_chances, noise_chances
+from wordkiln.models.word2vec.sampling import Plan, keep_chances, noise_chances
 
 KEEP_ALL = np.array([[word, 2**31] for word in range(1000)], np.uint32)
 sentences = st.lists(st.lists(st.integers(0, 30), min_size=1, max_size=12), min_size=1, max_size=8)

@@ -11,7 +11,7 @@ import numpy as np
 
 from wordkiln.analysis.changes import context_features, missing_words, scores_of, vectors_by_corpus
 from wordkiln.analysis.occurrences import Occurrences, pooled
-from wordkiln.corpus.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of, read_with
+from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of, read_with
 from wordkiln.errors import CorpusError, UnknownWordError, did_you_mean, warn
 from wordkiln.formats.keys import Key
 from wordkiln.io.pickling import public

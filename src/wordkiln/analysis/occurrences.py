@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.encoding.encoded import Encoded
-from wordkiln.corpus.encoding.ids import IdWriter, stretches
+from wordkiln.data.encoding.encoded import Encoded
+from wordkiln.data.encoding.ids import IdWriter, stretches
 from wordkiln.runtime.memory import Floats
 
 Integers = NDArray[np.int64]

@@ -13,8 +13,8 @@ from wordkiln.cli.files import check_output, typed_key
 from wordkiln.cli.models import MODELS, model_flags
 from wordkiln.cli.plot import PICTURES, save_figure
 from wordkiln.cli.texts import open_corpus, progress_option, reading_options, text_files
-from wordkiln.corpus.corpus import pipeline_of
-from wordkiln.corpus.tokenizers import NAMED
+from wordkiln.data.corpus import pipeline_of
+from wordkiln.data.tokenizers import NAMED
 from wordkiln.errors import import_extra
 
 _SHOWN_NEIGHBOURS = 4

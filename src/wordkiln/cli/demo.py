@@ -13,7 +13,7 @@ import wordkiln
 from wordkiln.cli.common import json_option, print_json, print_line, print_table
 from wordkiln.cli.files import check_output
 from wordkiln.cli.texts import progress_option
-from wordkiln.corpus.corpus import Corpus
+from wordkiln.data.corpus import Corpus
 from wordkiln.errors import CorpusError
 from wordkiln.formats.endings import output_format
 

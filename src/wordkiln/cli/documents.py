@@ -8,8 +8,8 @@ import click
 
 from wordkiln.cli.files import kiln_file
 from wordkiln.cli.texts import open_corpus
-from wordkiln.corpus.corpus import Corpus, corpus_like
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.corpus import Corpus, corpus_like
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.models.doc2vec.tags import TagColumn, line_by_line
 
 

@@ -10,7 +10,7 @@ from wordkiln.cli.common import json_option, print_json, print_line, print_table
 from wordkiln.cli.embed import check_ending, write_rows
 from wordkiln.cli.files import check_output
 from wordkiln.cli.texts import progress_option, reading_options, text_files
-from wordkiln.corpus.sources.texts import texts_of
+from wordkiln.data.sources.texts import texts_of
 from wordkiln.errors import FormatError
 from wordkiln.formats.writers import write_numbers
 from wordkiln.models.doc2vec.model import Doc2Vec

@@ -8,8 +8,8 @@ import numpy as np
 
 import wordkiln
 from wordkiln.cli.common import json_option, print_json, print_table
-from wordkiln.corpus.corpus import Corpus, pipeline_of
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.corpus import Corpus, pipeline_of
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.formats.kiln import holds_kiln, read_kiln
 from wordkiln.formats.model2vec import StaticTokenizer
 from wordkiln.models.base import Model, state_of

@@ -13,8 +13,8 @@ import click
 from wordkiln.cli.common import printable
 from wordkiln.cli.files import kiln_file
 from wordkiln.cli.texts import reading_options, text_files
-from wordkiln.corpus.labelled import Label
-from wordkiln.corpus.sources.texts import texts_of
+from wordkiln.data.labelled import Label
+from wordkiln.data.sources.texts import texts_of
 from wordkiln.errors import FormatError, OptionError, warn
 from wordkiln.formats.fasttext import holds_classifier
 from wordkiln.io.streams import ending_of, reading

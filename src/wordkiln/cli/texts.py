@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import click
 
 from wordkiln.cli.files import kiln_file
-from wordkiln.corpus.corpus import Corpus, corpus_like
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.files import find_files, is_archive
+from wordkiln.data.corpus import Corpus, corpus_like
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.files import find_files, is_archive
 from wordkiln.io.addresses import is_address
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -12,9 +12,9 @@ from wordkiln.cli.files import FORMATS, check_output, typed_key
 from wordkiln.cli.models import MODELS, given_options, model_flags, model_format, save_model
 from wordkiln.cli.predict import source_of_files
 from wordkiln.cli.texts import open_corpus, progress_option, reading_options, text_files
-from wordkiln.corpus.corpus import pipeline_of
-from wordkiln.corpus.phrases import Phrases
-from wordkiln.corpus.tokenizers import NAMED
+from wordkiln.data.corpus import pipeline_of
+from wordkiln.data.phrases import Phrases
+from wordkiln.data.tokenizers import NAMED
 from wordkiln.models.base import Model, state_of
 from wordkiln.models.classifier.model import Classifier
 from wordkiln.models.doc2vec.model import Doc2Vec

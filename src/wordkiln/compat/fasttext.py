@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from wordkiln.compat.fasttext_models import Supervised, Unsupervised, tokenize
-from wordkiln.corpus.corpus import Corpus
+from wordkiln.data.corpus import Corpus
 from wordkiln.errors import OptionError, OptionTypeError, did_you_mean, warn
 from wordkiln.formats import fasttext
 from wordkiln.formats.fasttext import END as EOS

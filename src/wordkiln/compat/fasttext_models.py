@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native.predict import word_hashes
-from wordkiln.corpus.labelled import LabelledSource, split_labels
-from wordkiln.corpus.sources.texts import texts_of
+from wordkiln.data.labelled import LabelledSource, split_labels
+from wordkiln.data.sources.texts import texts_of
 from wordkiln.errors import OptionError, warn
 from wordkiln.formats.fasttext import END, LABEL_PREFIX, FastTextModel, write_model
 from wordkiln.io.atomic import PathLike, replacing
@@ -20,9 +20,9 @@ from wordkiln.io.streams import writing
 from wordkiln.models.base import state_of
 from wordkiln.models.classifier.exchange import every_bucket, fasttext_file, save_as_fasttext
 from wordkiln.models.classifier.model import Classifier, token_shares
+from wordkiln.models.classifier.texts import token_bytes
+from wordkiln.models.classifier.weights import Features
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.classifier.texts import token_bytes
-from wordkiln.training.classifier.weights import Features
 from wordkiln.vectors.keyed import KeyedVectors
 from wordkiln.vectors.ngrams import add_ngrams
 

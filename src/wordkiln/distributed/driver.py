@@ -8,13 +8,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from wordkiln.corpus.corpus import Corpus, Source, warn_about
-from wordkiln.corpus.tokenizers import BY_CHUNK
+from wordkiln.data.corpus import Corpus, Source, warn_about
+from wordkiln.data.tokenizers import BY_CHUNK
 from wordkiln.distributed.parts import Parts
 from wordkiln.distributed.replicas import Replicas, ReplicaTrainer, SpreadText
 from wordkiln.distributed.session import checked_address, connected
 from wordkiln.distributed.shards import Shards, ShardTrainer
 from wordkiln.distributed.text import read, remote_ids
+from wordkiln.engine.blocks import BlockJob
+from wordkiln.engine.merging import MakeReplica
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.io.atomic import PathLike
 from wordkiln.limits import MAX_REPLICAS
@@ -25,8 +27,6 @@ from wordkiln.models.run import Callback, Run, Task
 from wordkiln.models.word2vec.fasttext import FastText
 from wordkiln.models.word2vec.model import Word2Vec, skipgram_job, word2vec_replicas
 from wordkiln.runtime.checks import Whole
-from wordkiln.training.blocks import BlockJob
-from wordkiln.training.merging import MakeReplica
 
 Supported = TypeVar("Supported", bound=Word2Vec | GloVe | Classifier)
 

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 
 from wordkiln._native.kernels import Spectrum, add_changes, take_changes
 from wordkiln.distributed.transport import Transport
+from wordkiln.engine.merging import Matrix, Replicable, spectra_of
+from wordkiln.engine.trainer import Tally, total
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.merging import Matrix, Replicable, spectra_of
-from wordkiln.training.trainer import Tally, total
 
 _ROUNDS_IN_A_STEP = 4
 _ROWS_AT_ONCE = 1024

@@ -16,16 +16,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from wordkiln.corpus.corpus import Corpus, Unread, tokenizer_for_later, unread
-from wordkiln.corpus.encoding.encoded import DOCUMENT_END, Encoded
-from wordkiln.corpus.encoding.encoder import merge
-from wordkiln.corpus.encoding.reading import encode_files, encode_items
-from wordkiln.corpus.labelled import LabelledSource, LabelledText, read_labelled
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.files import rereadable_files
-from wordkiln.corpus.sources.frames import RayRows, collected
-from wordkiln.corpus.sources.texts import holds_token_lists, texts_of
-from wordkiln.corpus.tokenizers import Tokenizer
+from wordkiln.data.corpus import Corpus, Unread, tokenizer_for_later, unread
+from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
+from wordkiln.data.encoding.encoder import merge
+from wordkiln.data.encoding.reading import encode_files, encode_items
+from wordkiln.data.labelled import LabelledSource, LabelledText, read_labelled
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.files import rereadable_files
+from wordkiln.data.sources.frames import RayRows, collected
+from wordkiln.data.sources.texts import holds_token_lists, texts_of
+from wordkiln.data.tokenizers import Tokenizer
 from wordkiln.distributed.session import get, import_ray, light_task, require_visible, sent
 from wordkiln.errors import CorpusError, OptionError
 from wordkiln.io.streams import Member

@@ -10,23 +10,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.encoding.encoded import Encoded
-from wordkiln.corpus.labelled import Label, LabelledText
-from wordkiln.corpus.vocabulary import merged_counts
+from wordkiln.data.encoding.encoded import Encoded
+from wordkiln.data.labelled import Label, LabelledText
+from wordkiln.data.vocabulary import merged_counts
 from wordkiln.distributed.actors import Group, Peer
 from wordkiln.distributed.agreement import require_same_software
 from wordkiln.distributed.exchange import Replica, Rounds
 from wordkiln.distributed.parts import Part, Parts, Text, words_of
 from wordkiln.distributed.session import caught_warnings, import_ray
 from wordkiln.distributed.trainer import Cluster, ClusterTrainer
+from wordkiln.engine.merging import MakeReplica
+from wordkiln.engine.trainer import Tally, total
+from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import ClusterError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.limits import MAX_WORKERS
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.merging import MakeReplica
-from wordkiln.training.trainer import Tally, total
-from wordkiln.training.weights import AnyWeights
 
 
 @dataclass(frozen=True, eq=False)

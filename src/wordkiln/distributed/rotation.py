@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from wordkiln.distributed.transport import Transport
+from wordkiln.engine.blocks import Bind
 from wordkiln.errors import warn
 from wordkiln.runtime.blocks import Tallies, partner, run_phase
 from wordkiln.runtime.memory import Floats, aligned_zeros
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.blocks import Bind
 
 INPUT, OUTPUT = SIDES = range(2)
 

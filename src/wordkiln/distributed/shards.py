@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from wordkiln.corpus.counts.rows import no_pairs
+from wordkiln.data.counts.rows import no_pairs
 from wordkiln.distributed.actors import Group, Peer
 from wordkiln.distributed.agreement import agreed_kernels
 from wordkiln.distributed.rotation import SIDES, Layout, Shard, usable_shards
 from wordkiln.distributed.session import import_ray
 from wordkiln.distributed.text import RemoteIds
 from wordkiln.distributed.trainer import Cluster, ClusterTrainer
+from wordkiln.engine.blocks import BlockJob, Examples, JobTrainer, Share
+from wordkiln.engine.trainer import Tally
+from wordkiln.engine.weights import AnyWeights
 from wordkiln.io.spool import Spilled
 from wordkiln.runtime.blocks import Tallies
 from wordkiln.runtime.memory import Floats, aligned_zeros
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.blocks import BlockJob, Examples, JobTrainer, Share
-from wordkiln.training.trainer import Tally
-from wordkiln.training.weights import AnyWeights
 
 Place = tuple[int, int]  # a side, and a bucket
 

@@ -11,12 +11,12 @@ import numpy as np
 from wordkiln.distributed.driver import replica_maker
 from wordkiln.distributed.exchange import Replica, Rounds
 from wordkiln.distributed.parts import Text, split, words_of
+from wordkiln.engine.merging import MakeReplica
+from wordkiln.engine.trainer import Tally, Trainer, total
 from wordkiln.models.base import Model, data_of, learn, source_of
 from wordkiln.models.run import Run, Task
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.merging import MakeReplica
-from wordkiln.training.trainer import Tally, Trainer, total
 
 Mailboxes = list[dict[Hashable, SimpleQueue[Any]]]
 

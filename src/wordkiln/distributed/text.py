@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.corpus import (
+from wordkiln.data.corpus import (
     Corpus,
     Unread,
     encoded_of,
@@ -21,12 +21,12 @@ from wordkiln.corpus.corpus import (
     unread,
     warn_about,
 )
-from wordkiln.corpus.encoding.encoded import DOCUMENT_END, PARAGRAPH_END, SENTENCE_END, Encoded
-from wordkiln.corpus.encoding.encoder import merge
-from wordkiln.corpus.encoding.ids import MOST_IDS_IN_MEMORY, Ids, stretches, with_room
-from wordkiln.corpus.encoding.reading import Reading, encode_files
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.files import rereadable_files
+from wordkiln.data.encoding.encoded import DOCUMENT_END, PARAGRAPH_END, SENTENCE_END, Encoded
+from wordkiln.data.encoding.encoder import merge
+from wordkiln.data.encoding.ids import MOST_IDS_IN_MEMORY, Ids, stretches, with_room
+from wordkiln.data.encoding.reading import Reading, encode_files
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.files import rereadable_files
 from wordkiln.distributed.session import (
     caught_warnings,
     cores_by_node,

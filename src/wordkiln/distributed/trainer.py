@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from wordkiln.distributed.actors import STEPS_AHEAD, Group
 from wordkiln.distributed.session import Lost
+from wordkiln.engine.trainer import Tally, Trainer
+from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import ClusterError, warn
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.trainer import Tally, Trainer
-from wordkiln.training.weights import AnyWeights
 
 Result = TypeVar("Result")
 

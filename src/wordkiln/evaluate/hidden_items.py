@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.texts import Source, texts_of
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.texts import Source, texts_of
 from wordkiln.errors import CorpusError, OptionError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.runtime.checks import Whole

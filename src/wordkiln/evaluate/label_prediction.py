@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.label_spelling import warn_of_lookalikes
-from wordkiln.corpus.sources.frames import is_missing
-from wordkiln.corpus.sources.texts import Source, Text, labelled_texts_of, texts_of
+from wordkiln.data.label_spelling import warn_of_lookalikes
+from wordkiln.data.sources.frames import is_missing
+from wordkiln.data.sources.texts import Source, Text, labelled_texts_of, texts_of
 from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.progress import Progress

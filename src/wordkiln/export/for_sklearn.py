@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.sources.texts import Source
+from wordkiln.data.sources.texts import Source
 from wordkiln.errors import OptionTypeError, import_extra
 from wordkiln.export.shared import exportable
 from wordkiln.io.atomic import PathLike

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wordkiln.corpus.sources.texts import Source, texts_of
+from wordkiln.data.sources.texts import Source, texts_of
 from wordkiln.errors import OptionTypeError, import_extra
 from wordkiln.export.shared import exportable, pipeline_of
 from wordkiln.io.pickling import Call, Pickled

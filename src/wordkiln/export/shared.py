@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import FileError, FormatError, file_error, warn
 from wordkiln.io.atomic import PathLike, replacing
 from wordkiln.vectors.keyed import KeyedVectors, table_of

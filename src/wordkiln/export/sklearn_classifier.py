@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.sources.texts import Source
-from wordkiln.corpus.tokenizers import Tokenizer
+from wordkiln.data.sources.texts import Source
+from wordkiln.data.tokenizers import Tokenizer
 from wordkiln.errors import OptionTypeError, import_extra
 from wordkiln.io.pickling import public
 from wordkiln.io.records import Column

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from wordkiln.corpus.phrases import Pairs, connectors_in
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.tokenizers import INVISIBLE, WORD
+from wordkiln.data.phrases import Pairs, connectors_in
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.tokenizers import INVISIBLE, WORD
 from wordkiln.errors import warn
 
 Json = dict[str, Any]

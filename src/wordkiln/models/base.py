@@ -8,10 +8,15 @@ from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import partial, wraps
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
-from wordkiln.corpus.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of
-from wordkiln.corpus.encoding.encoded import CountedText
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of
+from wordkiln.data.encoding.encoded import CountedText
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.checkpoint import Checkpoint, Position
+from wordkiln.engine.loop import Loop
+from wordkiln.engine.state import Epoch, Setup, State, read_history
+from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import NotTrainedError, OptionError, OptionTypeError, StateError
 from wordkiln.formats.endings import saved_format
 from wordkiln.formats.keys import Key
@@ -24,11 +29,6 @@ from wordkiln.models.run import Callback, Data, Run, Task
 from wordkiln.models.updates import Update, drift_between, held_words
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import memory_errors
-from wordkiln.training.checkpoint import Checkpoint, Position
-from wordkiln.training.loop import Loop
-from wordkiln.training.state import Epoch, Setup, State, read_history
-from wordkiln.training.trainer import Trainer
-from wordkiln.training.weights import AnyWeights
 from wordkiln.vectors.collapse import warn_of_collapse
 
 AnyModel = TypeVar("AnyModel", bound="Model[Any]")

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.weights import AnyWeights, Mask, WarmStart
 from wordkiln.errors import OptionError, OptionTypeError, UnknownWordError, did_you_mean
 from wordkiln.formats.keys import Key
 from wordkiln.limits import MAX_VECTOR_SIZE
@@ -20,7 +21,6 @@ from wordkiln.models.options import option
 from wordkiln.models.run import Data, Task
 from wordkiln.runtime.checks import OneOf, Whole
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.weights import AnyWeights, Mask, WarmStart
 from wordkiln.vectors.keyed import KeyedVectors, keyed, table_of
 from wordkiln.vectors.lookup import as_vectors
 from wordkiln.vectors.table import Ngrams, Table

@@ -13,8 +13,8 @@ from wordkiln.formats.kiln import Arrays, KilnFile, kiln_in_memory
 from wordkiln.formats.pickles import looks_like_pickle
 from wordkiln.io.atomic import PathLike
 from wordkiln.limits import MAX_WINDOW
-from wordkiln.training.word2vec import trees
-from wordkiln.training.word2vec.sampling import sample_as_share
+from wordkiln.models.word2vec import trees
+from wordkiln.models.word2vec.sampling import sample_as_share
 from wordkiln.vectors.ngrams import add_ngrams
 
 State = dict[str, Any]

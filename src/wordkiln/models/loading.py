@@ -5,7 +5,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
-from wordkiln.corpus.tokenizers import Tokenizer, checked_tokenizer
+from wordkiln.data.tokenizers import Tokenizer, checked_tokenizer
 from wordkiln.errors import FormatError, warn
 from wordkiln.formats.fasttext import holds_classifier, looks_like_fasttext, read_model
 from wordkiln.formats.kiln import KilnFile, holds_kiln, kiln_in_memory, read_kiln
@@ -19,7 +19,7 @@ from wordkiln.vectors.keyed import KeyedVectors, keyed
 # Kinds of file that have a reader of their own. Only the one that is needed gets imported.
 _READERS = {
     "ApproximateIndex": "wordkiln.vectors.approximate:index_from_file",
-    "Corpus": "wordkiln.corpus.corpus:corpus_from_file",
+    "Corpus": "wordkiln.data.corpus:corpus_from_file",
     "MixtureLM": "wordkiln.models.language.mixture:mixture_from_file",
 }
 _MODELS = (

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol
 
-from wordkiln.corpus.encoding.encoded import Encoded
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.encoding.encoded import Encoded
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.increment import Increment
+from wordkiln.engine.state import Epoch, State
+from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.formats.keys import Key
 from wordkiln.io.atomic import PathLike, check_writable
 from wordkiln.runtime.checks import Number, Whole, flag
-from wordkiln.training.increment import Increment
-from wordkiln.training.state import Epoch, State
-from wordkiln.training.weights import AnyWeights
 
 Callback = Callable[[Any, Epoch], object]
 

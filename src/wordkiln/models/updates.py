@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import OptionError, UnknownWordError, did_you_mean
 from wordkiln.formats.keys import Key
 from wordkiln.io.pickling import public

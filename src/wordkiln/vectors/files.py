@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.tokenizers import Tokenizer
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.tokenizers import Tokenizer
 from wordkiln.errors import FormatError, OptionError, OptionTypeError, warn
 from wordkiln.formats import fasttext, gensim, glove, pickles
 from wordkiln.formats.endings import saved_format

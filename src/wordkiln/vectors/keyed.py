@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wordkiln.corpus.sources.texts import Source
-from wordkiln.corpus.tokenizers import Tokenizer, checked_tokenizer
+from wordkiln.data.sources.texts import Source
+from wordkiln.data.tokenizers import Tokenizer, checked_tokenizer
 from wordkiln.errors import OptionError
 from wordkiln.formats.keys import Key
 from wordkiln.io.atomic import PathLike

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import FormatError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.quantized import Grid

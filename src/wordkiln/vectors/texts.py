@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native import embed as native
-from wordkiln.corpus.sources.mistakes import warn_of_saved_lists
-from wordkiln.corpus.sources.texts import Source, Text, texts_of
+from wordkiln.data.sources.mistakes import warn_of_saved_lists
+from wordkiln.data.sources.texts import Source, Text, texts_of
 from wordkiln.errors import OptionError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.formats.model2vec import StaticTokenizer

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native import embed as native
-from wordkiln.corpus.phrases import phrase_table, spelling
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.texts import Text
+from wordkiln.data.phrases import phrase_table, spelling
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.texts import Text
 from wordkiln.formats.keys import Key
 from wordkiln.formats.model2vec import StaticTokenizer
 from wordkiln.vectors.checks import key_list

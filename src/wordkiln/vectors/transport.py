@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native import search as native
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import LimitError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.limits import MAX_MOVED_WORDS

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from wordkiln.corpus.encoding.encoded import CountedText
-from wordkiln.corpus.labelled import CountedLabels
+from wordkiln.data.encoding.encoded import CountedText
+from wordkiln.data.labelled import CountedLabels
 
 _MOST_BUCKETS = 2_000_000  # fastText's own number
 _MOST_SOFTMAX_LABELS = 5_000

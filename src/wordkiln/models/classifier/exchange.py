@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.state import State
 from wordkiln.errors import OptionError, warn
 from wordkiln.formats import fasttext
 from wordkiln.formats.fasttext import END, LABEL_PREFIX, LOSSES, MODELS, Arguments, FastTextModel
@@ -13,9 +14,8 @@ from wordkiln.formats.keys import Key
 from wordkiln.io.atomic import PathLike, replacing
 from wordkiln.io.streams import damaged, writing
 from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
+from wordkiln.models.classifier.weights import ClassifierWeights, Features, label_tree
 from wordkiln.runtime.memory import Floats, require_memory
-from wordkiln.training.classifier.weights import ClassifierWeights, Features, label_tree
-from wordkiln.training.state import State
 
 # Negative sampling predicts as one-vs-all does.
 OBJECTIVES = {"softmax": "softmax", "hs": "hierarchical", "ns": "one-vs-all", "ova": "one-vs-all"}

@@ -11,18 +11,20 @@ import numpy as np
 
 from wordkiln._native.kernels import LABEL_OBJECTIVES
 from wordkiln._native.predict import Predictor
-from wordkiln.corpus.corpus import Source
-from wordkiln.corpus.labelled import (
+from wordkiln.data.corpus import Source
+from wordkiln.data.labelled import (
     CountedLabels,
     Label,
     LabelledSource,
     LabelledText,
     read_labelled,
 )
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.texts import Text, checked_column, texts_of
-from wordkiln.corpus.tokenizers import Tokenizer, checked_tokenizer
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.texts import Text, checked_column, texts_of
+from wordkiln.data.tokenizers import Tokenizer, checked_tokenizer
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.merging import MakeReplica
+from wordkiln.engine.state import State
 from wordkiln.errors import OptionError, OptionTypeError, StateError, did_you_mean, warn
 from wordkiln.formats.endings import saved_format
 from wordkiln.formats.fasttext import FastTextModel
@@ -46,23 +48,21 @@ from wordkiln.models.classifier.predictor import (
     tokens_of,
 )
 from wordkiln.models.classifier.quantize import quantized, suitable_bits
+from wordkiln.models.classifier.replica import ClassifierReplica
 from wordkiln.models.classifier.scores import ClassifierScore, score_answers
+from wordkiln.models.classifier.trainer import (
+    ClassifierTrainer,
+    Settings,
+    label_numbers,
+    starting_weights,
+)
+from wordkiln.models.classifier.weights import ClassifierWeights, Features, read_weights
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import configured, option
 from wordkiln.models.run import Data, Task
 from wordkiln.models.updates import Update
 from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.classifier.replica import ClassifierReplica
-from wordkiln.training.classifier.trainer import (
-    ClassifierTrainer,
-    Settings,
-    label_numbers,
-    starting_weights,
-)
-from wordkiln.training.classifier.weights import ClassifierWeights, Features, read_weights
-from wordkiln.training.merging import MakeReplica
-from wordkiln.training.state import State
 from wordkiln.vectors.keyed import KeyedVectors
 from wordkiln.vectors.table import Ngrams
 

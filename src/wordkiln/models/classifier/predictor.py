@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from wordkiln._native.kernels import LABEL_OBJECTIVES
 from wordkiln._native.predict import Predictor
-from wordkiln.corpus.labelled import Label
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.labelled import Label
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import FormatError
 from wordkiln.formats.fasttext import END, LABEL_PREFIX
 from wordkiln.formats.keys import Key
+from wordkiln.models.classifier.texts import token_bytes
+from wordkiln.models.classifier.weights import ClassifierWeights
+from wordkiln.models.word2vec import huffman
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import usable_cores
-from wordkiln.training.classifier.texts import token_bytes
-from wordkiln.training.classifier.weights import ClassifierWeights
-from wordkiln.training.word2vec import huffman
 
 Guesses = list[tuple[Label, float]]
 Result = TypeVar("Result")

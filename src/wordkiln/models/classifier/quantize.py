@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.formats.quantized import quantize_rows
-from wordkiln.training.classifier.weights import ClassifierWeights
+from wordkiln.models.classifier.weights import ClassifierWeights
 
 _SHRINKAGE = 11  # which leaves a tenth, with the parts of a file that do not shrink
 _FEWEST_ROWS = 2_000  # a model this small has no rows to spare

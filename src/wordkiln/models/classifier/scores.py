@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.labelled import Label
+from wordkiln.data.labelled import Label
 from wordkiln.errors import CorpusError, warn
 from wordkiln.io.pickling import public
 from wordkiln.runtime.memory import require_memory

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from wordkiln.corpus.corpus import Corpus, Source
-from wordkiln.corpus.counts.contexts import CHECKS, Context
-from wordkiln.corpus.counts.cooccurrence import Cooccurrence, origin_of
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.corpus import Corpus, Source
+from wordkiln.data.counts.contexts import CHECKS, Context
+from wordkiln.data.counts.cooccurrence import Cooccurrence, origin_of
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.data import CountMatrix
+from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.formats.keys import Key
 from wordkiln.io.pickling import Call
@@ -24,8 +26,6 @@ from wordkiln.models.options import option, options_of
 from wordkiln.models.run import Data
 from wordkiln.runtime import checks
 from wordkiln.runtime.checks import POSITIVE
-from wordkiln.training.data import CountMatrix
-from wordkiln.training.weights import AnyWeights
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

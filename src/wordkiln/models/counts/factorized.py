@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.data import CountMatrix
 from wordkiln.errors import OptionError, StateError, UnknownWordError, did_you_mean
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.limits import MAX_VECTOR_SIZE
 from wordkiln.models.base import per_state
 from wordkiln.models.counts.base import MatrixModel
+from wordkiln.models.counts.factorization import FactorWeights
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.counts.factorization import FactorWeights
-from wordkiln.training.data import CountMatrix
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

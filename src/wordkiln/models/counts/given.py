@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordkiln.corpus.counts.cooccurrence import Cooccurrence
+from wordkiln.data.counts.cooccurrence import Cooccurrence
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.formats.keys import Key
 

@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.counts.contexts import UNIT_ENDS, boundaries, bounded_words, merge_repeats
-from wordkiln.corpus.counts.rows import Rows
-from wordkiln.corpus.encoding.encoded import DOCUMENT_END, Encoded
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.texts import Source, texts_of
+from wordkiln.data.counts.contexts import UNIT_ENDS, boundaries, bounded_words, merge_repeats
+from wordkiln.data.counts.rows import Rows
+from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.texts import Source, texts_of
+from wordkiln.engine.data import CountMatrix, padded
 from wordkiln.errors import warn
 from wordkiln.formats.keys import Key
 from wordkiln.io.pickling import public
 from wordkiln.io.spool import budget_bytes
 from wordkiln.models.base import per_state
+from wordkiln.models.counts.factorization import Factorization, FactorWeights
 from wordkiln.models.counts.factorized import FactorizedModel, NamedRows
 from wordkiln.models.counts.given import checked_counts, checked_keys
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.runtime.checks import OneOf
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.counts.factorization import Factorization, FactorWeights
-from wordkiln.training.data import CountMatrix, padded
 from wordkiln.vectors.keyed import KeyedVectors, keyed
 from wordkiln.vectors.table import Table
 

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from wordkiln.corpus.counts.contexts import CHECKS
-from wordkiln.corpus.counts.rows import TextRows, no_pairs, whole_matrix
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.counts.contexts import CHECKS
+from wordkiln.data.counts.rows import TextRows, no_pairs, whole_matrix
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.data import padded
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.io.spool import budget_bytes
 from wordkiln.models.base import per_state
 from wordkiln.models.counts.base import WEIGHTING_HELP, CooccurrenceModel
+from wordkiln.models.counts.factorization import Factorization, FactorWeights
 from wordkiln.models.counts.factorized import FactorizedModel, highest, index_of
 from wordkiln.models.counts.given import checked_counts, checked_keys
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.runtime.checks import POSITIVE, Number, flag
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.counts.factorization import Factorization, FactorWeights
-from wordkiln.training.data import padded
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

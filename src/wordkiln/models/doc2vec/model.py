@@ -9,16 +9,20 @@ from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from wordkiln.corpus.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.sources.texts import texts_of
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.texts import texts_of
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.weights import Mask, read_frozen
 from wordkiln.errors import OptionError, warn
 from wordkiln.formats.keys import Key, unpack_keys
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_NEGATIVE, MAX_WINDOW
 from wordkiln.models.base import per_state
+from wordkiln.models.doc2vec.documents import document_numbers
+from wordkiln.models.doc2vec.inference import Inferrer
 from wordkiln.models.doc2vec.tags import (
     TagColumn,
     TaggedText,
@@ -28,21 +32,17 @@ from wordkiln.models.doc2vec.tags import (
     tagged,
     warn_of_empty_documents,
 )
+from wordkiln.models.doc2vec.trainer import DocumentTrainer
+from wordkiln.models.doc2vec.weights import Doc2VecWeights, starting_documents
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import option
 from wordkiln.models.run import Callback, Task
 from wordkiln.models.updates import Update
 from wordkiln.models.word2vec import defaults
+from wordkiln.models.word2vec.settings import RowRates, Settings
+from wordkiln.models.word2vec.weights import starting_weights
 from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.doc2vec.documents import document_numbers
-from wordkiln.training.doc2vec.inference import Inferrer
-from wordkiln.training.doc2vec.trainer import DocumentTrainer
-from wordkiln.training.doc2vec.weights import Doc2VecWeights, starting_documents
-from wordkiln.training.trainer import Trainer
-from wordkiln.training.weights import Mask, read_frozen
-from wordkiln.training.word2vec.settings import RowRates, Settings
-from wordkiln.training.word2vec.weights import starting_weights
 from wordkiln.vectors.keyed import KeyedVectors, keyed
 from wordkiln.vectors.table import Table
 

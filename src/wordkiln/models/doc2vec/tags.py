@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.corpus import Corpus
-from wordkiln.corpus.encoding.encoded import Encoded
-from wordkiln.corpus.encoding.ids import stretches
-from wordkiln.corpus.sources.files import files_of
-from wordkiln.corpus.sources.texts import Source, labelled_texts_of, texts_of
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.corpus import Corpus
+from wordkiln.data.encoding.encoded import Encoded
+from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.sources.files import files_of
+from wordkiln.data.sources.texts import Source, labelled_texts_of, texts_of
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import OptionError, OptionTypeError, warn
 from wordkiln.formats.keys import Key
-from wordkiln.training.doc2vec.documents import Offsets, document_numbers
+from wordkiln.models.doc2vec.documents import Offsets, document_numbers
 from wordkiln.vectors.checks import checked_key, is_key
 
 Tags = Iterable[Key | Sequence[Key]]

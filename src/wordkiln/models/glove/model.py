@@ -6,9 +6,12 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from wordkiln.corpus.counts.contexts import CHECKS
-from wordkiln.corpus.encoding.encoded import CountedText
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.counts.contexts import CHECKS
+from wordkiln.data.encoding.encoded import CountedText
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.blocks import BlockTrainer
+from wordkiln.engine.data import CountMatrix
+from wordkiln.engine.trainer import Trainer
 from wordkiln.errors import OptionError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
@@ -16,23 +19,20 @@ from wordkiln.io.pickling import public
 from wordkiln.models.counts.base import WEIGHTING_HELP, WINDOW_HELP, CooccurrenceModel
 from wordkiln.models.counts.given import checked_counts
 from wordkiln.models.embeddings import WarmStartModel
-from wordkiln.models.options import option
-from wordkiln.models.run import Task
-from wordkiln.runtime import checks
-from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole
-from wordkiln.runtime.memory import Floats
-from wordkiln.training.blocks import BlockTrainer
-from wordkiln.training.data import CountMatrix
-from wordkiln.training.glove.job import GloVeJob
-from wordkiln.training.glove.updating import context_sums, move_toward, row_rates
-from wordkiln.training.glove.weights import (
+from wordkiln.models.glove.job import GloVeJob
+from wordkiln.models.glove.updating import context_sums, move_toward, row_rates
+from wordkiln.models.glove.weights import (
     BIAS,
     GloVeWeights,
     Settings,
     read_weights,
     starting_weights,
 )
-from wordkiln.training.trainer import Trainer
+from wordkiln.models.options import option
+from wordkiln.models.run import Task
+from wordkiln.runtime import checks
+from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole
+from wordkiln.runtime.memory import Floats
 
 _RATES = {"adagrad": 0.12, "sgd": 0.05}
 _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100

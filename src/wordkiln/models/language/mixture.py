@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from wordkiln.corpus.corpus import Corpus, Source
-from wordkiln.corpus.pipeline import Pipeline
+from wordkiln.data.corpus import Corpus, Source
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.formats.endings import saved_format
 from wordkiln.formats.kiln import Arrays, KilnFile, write_kiln
@@ -17,10 +17,10 @@ from wordkiln.io.pickling import Call, Pickled, loader_call, public
 from wordkiln.models.base import Model, model_from_file, state_of
 from wordkiln.models.language.neural import NeuralLM
 from wordkiln.models.language.ngram import NGramLM
+from wordkiln.models.language.predictor import Logs, Predictor
 from wordkiln.models.language.queries import Language, LanguageModel, language_of
+from wordkiln.models.language.symbols import Symbols
 from wordkiln.runtime.checks import Number
-from wordkiln.training.language.predictor import Logs, Predictor
-from wordkiln.training.language.symbols import Symbols
 
 
 @dataclass(frozen=True)

@@ -3,23 +3,28 @@
 from dataclasses import dataclass
 from typing import Any
 
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import LimitError, OptionError
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_SOFTMAX_VOCABULARY, MAX_VECTOR_SIZE, MAX_WINDOW
 from wordkiln.models.base import per_state
 from wordkiln.models.embeddings import WarmStartModel
+from wordkiln.models.language import neural_trainer
+from wordkiln.models.language.descent import Descent
+from wordkiln.models.language.neural_trainer import (
+    LARGE_BATCH,
+    NeuralPredictor,
+    NeuralWeights,
+    Settings,
+)
 from wordkiln.models.language.queries import Language, LanguageModel
+from wordkiln.models.language.symbols import FIRST_WORD, stream_of
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.runtime.checks import POSITIVE, Number, Whole, flag
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.language import neural
-from wordkiln.training.language.descent import Descent
-from wordkiln.training.language.neural import LARGE_BATCH, NeuralPredictor, NeuralWeights, Settings
-from wordkiln.training.language.symbols import FIRST_WORD, stream_of
 from wordkiln.vectors.keyed import KeyedVectors
 
 
@@ -85,11 +90,13 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
                 f"limit of {MAX_SOFTMAX_VOCABULARY:,}. Set max_final_vocab (10,000 is usual){also}."
             )
         stream = stream_of(task.text, words)
-        return neural.starting_weights(self._settings(task), words, stream, task.old_weights, warm)
+        return neural_trainer.starting_weights(
+            self._settings(task), words, stream, task.old_weights, warm
+        )
 
     def _trainer(self, task: Task[NeuralWeights], weights: NeuralWeights) -> Descent:
         held = self._held(task, weights.frozen)
         return Descent(self._settings(task), weights, task.vocabulary, task.text, held)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> NeuralWeights:
-        return neural.read_weights(self._settings(), file, len(vocabulary))
+        return neural_trainer.read_weights(self._settings(), file, len(vocabulary))

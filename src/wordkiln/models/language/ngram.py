@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.models.base import Model, per_state
+from wordkiln.models.language import ngrams
+from wordkiln.models.language.ngrams import NGramPredictor, NGramScorer, NGramWeights
 from wordkiln.models.language.queries import Language, LanguageModel
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.runtime.checks import Number, Whole
-from wordkiln.training.language import ngrams
-from wordkiln.training.language.ngrams import NGramPredictor, NGramScorer, NGramWeights
 
 _MAX_ORDER = 20
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.corpus import Corpus, Source, corpus_like, encoded_of
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.formats.keys import Key
-from wordkiln.runtime.checks import POSITIVE, Whole
-from wordkiln.training.language.predictor import Logs, Predictor
-from wordkiln.training.language.symbols import (
+from wordkiln.models.language.predictor import Logs, Predictor
+from wordkiln.models.language.symbols import (
     END,
     FIRST_WORD,
     UNKNOWN,
@@ -21,6 +20,7 @@ from wordkiln.training.language.symbols import (
     stream_of,
     symbols_of,
 )
+from wordkiln.runtime.checks import POSITIVE, Whole
 
 
 @dataclass(frozen=True)

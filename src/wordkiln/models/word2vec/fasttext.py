@@ -9,10 +9,10 @@ from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.models.word2vec.model import Word2Vec
+from wordkiln.models.word2vec.settings import Settings, Subwords
+from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.word2vec.settings import Settings, Subwords
-from wordkiln.training.word2vec.weights import Word2VecWeights
 from wordkiln.vectors.table import Ngrams
 
 _MOST_BUCKETS = 2_000_000  # fastText's own number

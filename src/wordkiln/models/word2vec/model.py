@@ -8,9 +8,11 @@ from typing import Any, ClassVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.corpus.encoding.encoded import CountedText
-from wordkiln.corpus.pipeline import Pipeline
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.encoding.encoded import CountedText
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.merging import MakeReplica
+from wordkiln.engine.trainer import Trainer
 from wordkiln.errors import CorpusError, OptionError, UnknownWordError, did_you_mean, warn
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
@@ -20,21 +22,18 @@ from wordkiln.models.base import per_state
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
-from wordkiln.models.word2vec import defaults
+from wordkiln.models.word2vec import defaults, huffman
+from wordkiln.models.word2vec.blocks import SkipgramJob
+from wordkiln.models.word2vec.matrices import Usage
+from wordkiln.models.word2vec.replica import WholeText, Word2VecReplica
+from wordkiln.models.word2vec.sampling import Plan, noise_chances, target_chances
+from wordkiln.models.word2vec.settings import RowRates, Settings
+from wordkiln.models.word2vec.trainers import trainer_for
+from wordkiln.models.word2vec.updating import row_rates
+from wordkiln.models.word2vec.weights import Word2VecWeights, read_weights, starting_weights
 from wordkiln.runtime import checks
 from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
-from wordkiln.training.merging import MakeReplica
-from wordkiln.training.trainer import Trainer
-from wordkiln.training.word2vec import huffman
-from wordkiln.training.word2vec.blocks import SkipgramJob
-from wordkiln.training.word2vec.matrices import Usage
-from wordkiln.training.word2vec.replica import WholeText, Word2VecReplica
-from wordkiln.training.word2vec.sampling import Plan, noise_chances, target_chances
-from wordkiln.training.word2vec.settings import RowRates, Settings
-from wordkiln.training.word2vec.trainers import trainer_for
-from wordkiln.training.word2vec.updating import row_rates
-from wordkiln.training.word2vec.weights import Word2VecWeights, read_weights, starting_weights
 
 # In a longer sentence each word meets a random 64 to 128 others, so that time stays linear.
 _SENTENCE_WINDOW = 64

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from wordkiln.compat.gensim._base.arrays import Array
-from wordkiln.corpus.encoding.encoded import Encoded
-from wordkiln.corpus.encoding.ids import stretches
-from wordkiln.corpus.encoding.reading import Reading, encode_files, encode_items
+from wordkiln.data.encoding.encoded import Encoded
+from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.encoding.reading import Reading, encode_files, encode_items
 from wordkiln.errors import MissingFileError, OptionTypeError, warn
 from wordkiln.io.pickling import public
 from wordkiln.io.streams import is_hidden, reading

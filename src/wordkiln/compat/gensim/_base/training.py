@@ -15,17 +15,17 @@ from wordkiln.compat.gensim._base.arrays import Array, written
 from wordkiln.compat.gensim._base.errors import EditedError
 from wordkiln.compat.gensim._base.texts import Text, checked_source
 from wordkiln.compat.gensim._base.vocabulary import Vocabulary, whole
-from wordkiln.corpus import vocabulary as core
+from wordkiln.data import vocabulary as core
+from wordkiln.engine.trainer import Trainer
 from wordkiln.errors import CorpusError, DivergenceError, OptionError, OptionTypeError, warn
 from wordkiln.limits import MAX_NEGATIVE, MAX_VECTOR_SIZE, MAX_WINDOW
+from wordkiln.models.word2vec.settings import RowRates, Settings
+from wordkiln.models.word2vec.trainers import trainer_for
+from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.checks import Number, Whole, flag
 from wordkiln.runtime.memory import Floats, kernel_rows
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
-from wordkiln.training.trainer import Trainer
-from wordkiln.training.word2vec.settings import RowRates, Settings
-from wordkiln.training.word2vec.trainers import trainer_for
-from wordkiln.training.word2vec.weights import Word2VecWeights
 
 logger = logging.getLogger("gensim.models.word2vec")
 

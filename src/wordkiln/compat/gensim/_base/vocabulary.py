@@ -17,11 +17,11 @@ from wordkiln.compat.gensim._base.texts import Text, checked_source
 from wordkiln.compat.gensim.models.keyedvectors import KeyedVectors
 from wordkiln.compat.gensim.utils import RULE_DISCARD, RULE_KEEP
 from wordkiln.errors import OptionTypeError, StateError
+from wordkiln.models.word2vec import huffman, trees
+from wordkiln.models.word2vec.sampling import keep_chances, sample_as_share
 from wordkiln.runtime.checks import Number, Whole
 from wordkiln.runtime.memory import require_memory, row_stride
 from wordkiln.runtime.threads import usable_cores
-from wordkiln.training.word2vec import huffman, trees
-from wordkiln.training.word2vec.sampling import keep_chances, sample_as_share
 
 logger = logging.getLogger("gensim.models.word2vec")
 

@@ -14,7 +14,7 @@ from wordkiln.io.atomic import replacing
 from wordkiln.io.streams import reading, writing
 from wordkiln.io.text import checked_encoding
 from wordkiln.models.foreign import from_fasttext
-from wordkiln.training.word2vec import trees
+from wordkiln.models.word2vec import trees
 
 
 def is_utf8(encoding: str) -> bool:

@@ -17,17 +17,17 @@ from wordkiln.compat.gensim._base.training import row_rates
 from wordkiln.compat.gensim._base.vocabulary import TrimRule, whole
 from wordkiln.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from wordkiln.compat.gensim.models.word2vec import FAST_VERSION, Word2Vec
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.trainer import Trainer
 from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
 from wordkiln.io.atomic import PathLike
 from wordkiln.io.text import lines
+from wordkiln.models.doc2vec.documents import document_numbers
+from wordkiln.models.doc2vec.inference import Inferrer
+from wordkiln.models.doc2vec.trainer import DocumentTrainer
+from wordkiln.models.doc2vec.weights import Doc2VecWeights
+from wordkiln.models.word2vec.settings import RowRates, Settings
 from wordkiln.runtime.memory import require_memory
-from wordkiln.training.doc2vec.documents import document_numbers
-from wordkiln.training.doc2vec.inference import Inferrer
-from wordkiln.training.doc2vec.trainer import DocumentTrainer
-from wordkiln.training.doc2vec.weights import Doc2VecWeights
-from wordkiln.training.trainer import Trainer
-from wordkiln.training.word2vec.settings import RowRates, Settings
 
 __all__ = ["FAST_VERSION", "REAL", "Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
 

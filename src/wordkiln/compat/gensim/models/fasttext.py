@@ -18,16 +18,16 @@ from wordkiln.compat.gensim._base.vocabulary import TrimRule, whole
 from wordkiln.compat.gensim.models import _fasttext_bin
 from wordkiln.compat.gensim.models.keyedvectors import KeyedVectors
 from wordkiln.compat.gensim.models.word2vec import Word2Vec
-from wordkiln.corpus.vocabulary import Vocabulary
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.trainer import Trainer
 from wordkiln.errors import FormatError, OptionError
 from wordkiln.formats.gensim import all_buckets
 from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
+from wordkiln.models.word2vec.settings import RowRates, Settings, Subwords
+from wordkiln.models.word2vec.trainers import trainer_for
+from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import require_memory
-from wordkiln.training.trainer import Trainer
-from wordkiln.training.word2vec.settings import RowRates, Settings, Subwords
-from wordkiln.training.word2vec.trainers import trainer_for
-from wordkiln.training.word2vec.weights import Word2VecWeights
 from wordkiln.vectors.ngrams import add_ngrams, ngram_rows
 from wordkiln.vectors.table import Ngrams, Table
 

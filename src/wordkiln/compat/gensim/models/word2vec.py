@@ -22,7 +22,7 @@ from wordkiln.compat.gensim._base.vocabulary import TrimRule, whole
 from wordkiln.compat.gensim.models.keyedvectors import REAL, KeyedVectors, native_table
 from wordkiln.errors import OptionError, StateError, warn
 from wordkiln.formats.gensim import Saved
-from wordkiln.training.word2vec import huffman, trees
+from wordkiln.models.word2vec import huffman, trees
 from wordkiln.vectors.table import Table
 
 __all__ = [

@@ -1,0 +1,1 @@
+"""Internal: the training loop, schedules, merging and checkpoints. Nothing here knows a model."""

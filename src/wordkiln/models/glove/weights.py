@@ -1,0 +1,101 @@
+"""GloVe's settings, and its weights: how they start, grow, and are read from a file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordkiln.data.counts.contexts import Context
+from wordkiln.engine.weights import Mask, WarmStart, Weights, random_stream, read_frozen
+from wordkiln.formats.kiln import Arrays, KilnFile
+from wordkiln.runtime.memory import Floats, require_memory, row_stride
+
+# The columns of a row's state. The kernel finds them after the row's vector: see csrc/glove.h.
+BIAS, VECTOR_SQUARES, BIAS_SQUARES, STATE_SIZE = range(4)
+
+_FIRST_BIAS_SQUARES = 100  # so a bias starts at a rate of 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`GloVe` explains these options. Here none is left open, but for the memory."""
+
+    context: Context
+    vector_size: int
+    optimizer: str
+    alpha: float
+    min_alpha: float
+    epochs: int
+    x_max: float
+    exponent: float
+    seed: int
+    memory_mb: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class GloVeWeights(Weights):
+    vectors: Floats  # inputs + outputs, or for a frozen word the very bytes that it came with
+    inputs: Floats  # of each word
+    outputs: Floats  # of each word as a context
+    input_state: Floats  # for each row: its bias, and AdaGrad's sums of squares
+    output_state: Floats
+    frozen: Mask | None
+
+    def arrays(self) -> Arrays:
+        return {
+            "vectors": self.vectors,
+            "input": self.inputs,
+            "output": self.outputs,
+            "input.state": self.input_state,
+            "output.state": self.output_state,
+            **({} if self.frozen is None else {"frozen": self.frozen}),
+        }
+
+    @property
+    def sides(self) -> list[tuple[Floats, Floats]]:
+        return [(self.inputs, self.input_state), (self.outputs, self.output_state)]
+
+
+def starting_weights(
+    settings: Settings, words: int, previous: GloVeWeights | None, warm: WarmStart
+) -> GloVeWeights:
+    """New arrays for the whole vocabulary: the rows of `previous`, and then random ones."""
+    size, known = settings.vector_size, len(previous.vectors) if previous else 0
+    require_memory(
+        20 * words * row_stride(size + STATE_SIZE + 1),
+        f"GloVe's matrices for {words:,} words",
+        "Lower vector_size or max_final_vocab.",
+    )
+
+    def side(number: int) -> tuple[Floats, Floats]:
+        rows, state = np.empty((words, size), np.float32), np.zeros((words, STATE_SIZE), np.float32)
+        random_stream(settings.seed, number, known).random(dtype=np.float32, out=rows[known:])
+        rows[known:] -= 0.5
+        rows[known:] /= size
+        state[:, VECTOR_SQUARES] = 1
+        if previous:
+            rows[:known], state[:known] = previous.sides[number]
+        # New text has counts of another scale, which the biases must be free to take up.
+        state[:, BIAS_SQUARES] = _FIRST_BIAS_SQUARES
+        return rows, state
+
+    (inputs, input_state), (outputs, output_state) = side(0), side(1)
+    vectors = inputs + outputs
+    if previous:
+        vectors[:known] = previous.vectors
+    vectors[warm.rows] = warm.vectors
+    inputs[warm.rows] = outputs[warm.rows] = warm.vectors / 2
+    return GloVeWeights(vectors, inputs, outputs, input_state, output_state, warm.frozen)
+
+
+def read_weights(file: KilnFile, words: int, size: int) -> GloVeWeights:
+    def state(name: str) -> Floats:
+        rows: Floats = file.array(name, np.float32, words, STATE_SIZE)
+        if not (rows[:, VECTOR_SQUARES:] >= 1).all():
+            raise file.damaged("an AdaGrad accumulator is below 1")
+        return rows
+
+    vectors, inputs, outputs = (
+        file.array(name, np.float32, words, size) for name in ("vectors", "input", "output")
+    )
+    states = state("input.state"), state("output.state")
+    return GloVeWeights(vectors, inputs, outputs, *states, read_frozen(file, words))

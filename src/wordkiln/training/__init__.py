@@ -1,1 +1,0 @@
-"""Internal: weights, trainers, the training loop and checkpoints. Nothing here knows a model."""

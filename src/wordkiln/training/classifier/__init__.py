@@ -1,1 +1,0 @@
-"""Internal: training the text classifier."""

@@ -1,1 +1,0 @@
-"""Internal: factorizing a matrix of counts."""

@@ -1,1 +1,0 @@
-"""Training doc2vec, and inferring the vectors of new texts."""

@@ -1,1 +1,0 @@
-"""Internal: training the language models, and their arithmetic."""

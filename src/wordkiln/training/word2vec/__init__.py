@@ -1,1 +1,0 @@
-"""Internal: training word2vec and fastText."""
