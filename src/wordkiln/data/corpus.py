@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,10 @@ from weakref import WeakSet
 
 import numpy as np
 
+from wordkiln.data.dataset import Dataset, dataset_of
 from wordkiln.data.encoding.encoded import CountedText, Encoded
 from wordkiln.data.encoding.ids import stretches
-from wordkiln.data.encoding.reading import Reading, encode_files, encode_items
+from wordkiln.data.encoding.reading import Reading, encode_files, encode_items, encode_texts
 from wordkiln.data.encoding.storage import encoded_arrays, read_encoded
 from wordkiln.data.phrases import Pairs, Phrases, find_phrases, join_phrases, spelling
 from wordkiln.data.pipeline import Pipeline
@@ -24,17 +25,28 @@ from wordkiln.data.sources.files import Files
 from wordkiln.data.sources.frames import Cells
 from wordkiln.data.sources.mistakes import refuse_near_misses, warn_of_missing_spaces
 from wordkiln.data.sources.texts import Source as Source
-from wordkiln.data.sources.texts import checked_column, holds_token_lists, opened, resolved
+from wordkiln.data.sources.texts import (
+    Text,
+    checked_column,
+    holds_token_lists,
+    opened,
+    resolved,
+    texts_of,
+)
 from wordkiln.data.tokenizers import BY_CHUNK, Tokenizer, checked_tokenizer
+from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import CorpusError, FormatError, OptionTypeError, OutOfMemoryError, warn
 from wordkiln.formats.endings import saved_format
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile, read_kiln, write_kiln
 from wordkiln.io.atomic import PathLike, check_writable
 from wordkiln.io.pickling import Call, Pickled, can_pickle, loader_call, public
+from wordkiln.io.records import Column
 from wordkiln.io.text import checked_encoding, name_of
 from wordkiln.limits import MAX_VOCABULARY
 from wordkiln.runtime.checks import Whole
+
+_MOST_TYPES = 10_000_000
 
 
 @public()
@@ -62,7 +74,7 @@ class Corpus(Pickled):
         encoding: str = "utf-8",
         column: str | int | None = None,
         phrases: Phrases | bool | None = None,
-        max_vocab_size: int | None = 10_000_000,
+        max_vocab_size: int | None = _MOST_TYPES,
     ) -> None:
         tokenizer = checked_tokenizer(tokenizer)
         if not isinstance(phrases, Phrases | bool | None):
@@ -113,7 +125,7 @@ class Corpus(Pickled):
         return pipeline_of(self).tokenize(text)
 
     def __iter__(self) -> Iterator[list[Key]]:
-        """The sentences, as lists of tokens."""
+        """The sentences that have a token, as lists of tokens."""
         text, sentence = encoded_of(self), []
         for stretch in stretches(text.ids):
             for token in stretch.tolist():
@@ -122,6 +134,11 @@ class Corpus(Pickled):
                 else:
                     yield sentence
                     sentence = []
+
+    def rows(self) -> Iterator[list[Key]]:
+        """As iterating, but with an empty list for each row of a table that has no token."""
+        text = encoded_of(self)
+        return ([text.types[id] for id in row.tolist()] for row in dataset_of(text))
 
     def __repr__(self) -> str:
         if self._result is None:
@@ -301,6 +318,53 @@ def corpus_like(source: Source, pipeline: Pipeline | None, **reading: Any) -> Co
     corpus = Corpus(source, **reading)
     corpus._given_pipeline = pipeline
     return corpus
+
+
+def encode_rows(
+    numbered: Iterable[tuple[int, Text]],
+    pipeline: Pipeline | None = None,
+    *,
+    tokenizer: Tokenizer = "words",
+    workers: int | None = None,
+) -> tuple[Encoded, Pipeline]:
+    """Encode texts as documents, and say how they were cut: by `pipeline`, or else by `tokenizer`.
+
+    Unlike a corpus, they may be single words, or all be empty. Each comes with its number from 1,
+    by which an error names it.
+    """
+    tokenizer = pipeline.tokenizer if pipeline else tokenizer
+    text, had_text = encode_texts(numbered, tokenizer, _MOST_TYPES, workers)
+    for pairs in pipeline.phrases if pipeline and text.n_tokens else ():
+        text = join_phrases(text, pairs)
+    warn_about(text, cut_by_us=had_text and tokenizer in BY_CHUNK, from_files=False)
+    return text, pipeline or Pipeline(tokenizer_for_later(tokenizer, had_text))
+
+
+def read_dataset(
+    source: Source,
+    column: Column | None = None,
+    *,
+    encoding: str | None = None,
+    tokenizer: Tokenizer = "words",
+    pipeline: Pipeline | None = None,
+    known: Vocabulary | None = None,
+    min_count: int = 1,
+    workers: int | None = None,
+) -> tuple[Dataset, Vocabulary, Pipeline]:
+    """One text for each row of any source, with ids of a vocabulary that grows from `known`.
+
+    A `Corpus` is cut in its own way, and any other source as `encode_rows` says. Words that are
+    rarer than `min_count` are left out of the texts. CorpusError is raised if no word remains.
+    """
+    if isinstance(source, Corpus):
+        text, pipeline = encoded_of(source, workers), pipeline_of(source)
+    else:
+        numbered = enumerate(texts_of(source, column, encoding=encoding), 1)
+        text, pipeline = encode_rows(numbered, pipeline, tokenizer=tokenizer, workers=workers)
+    if not text.n_tokens and not known:
+        raise CorpusError("The corpus is empty: it has no tokens. Check the source.")
+    vocabulary = (known or Vocabulary()).grown(text.types, text.counts, min_count)
+    return dataset_of(text).renumbered(vocabulary.indexes_of(text.types)), vocabulary, pipeline
 
 
 def corpus_from_file(file: KilnFile) -> Corpus:

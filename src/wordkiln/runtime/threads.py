@@ -2,8 +2,10 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from itertools import chain, islice
 from queue import Empty, SimpleQueue
 from typing import Self, TypeVar
 
@@ -47,6 +49,24 @@ class Pool:
         if self.workers == 1 or len(tasks) < 2:
             return list(map(function, tasks))
         return self.map(function, tasks)
+
+    def imap(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """The results in order, for a stream of tasks of which only a few are held at a time.
+
+        The caller's thread reads the stream. It also does the work if there is only one task.
+        """
+        rest = iter(tasks)
+        head = list(islice(rest, 2)) if self.workers > 1 else []
+        if len(head) < 2:
+            yield from map(function, chain(head, rest))
+            return
+        running: deque[Callable[[], list[Result]]] = deque()
+        for task in chain(head, rest):
+            running.append(self.start(function, [task]))
+            if len(running) > 2 * self.workers:
+                yield running.popleft()()[0]
+        while running:
+            yield running.popleft()()[0]
 
     def start(
         self, function: Callable[[Task], Result], tasks: Iterable[Task]

@@ -11,7 +11,15 @@ from wordkiln.data.encoding.blocks import FileBlocks, StringBlocks
 from wordkiln.data.encoding.encoded import DOCUMENT_END, SENTENCE_END, Encoded
 from wordkiln.data.encoding.encoder import Encoder, bad_token
 from wordkiln.data.sources.mistakes import inspected
-from wordkiln.data.sources.texts import Texts, file_place, item_texts, table_texts, watched
+from wordkiln.data.sources.texts import (
+    Text,
+    Texts,
+    file_place,
+    item_place,
+    item_texts,
+    table_texts,
+    watched,
+)
 from wordkiln.data.tokenizers import BY_CHUNK, Tokenizer, function_of, token_list
 from wordkiln.errors import OptionTypeError, warn
 from wordkiln.io.records import Column
@@ -63,6 +71,18 @@ def encode_items(
         if reading.column is None and isinstance(items, Iterator):
             items = inspected(items, reading.tokenizer in BY_CHUNK)
         had_text = _add_texts(encoder, item_texts(items, reading.column), reading.tokenizer)
+        return encoder.finish(), had_text
+
+
+def encode_texts(
+    numbered: Iterable[tuple[int, Text]],
+    tokenizer: Tokenizer,
+    most_types: int | None = None,
+    workers: int | None = 1,
+) -> tuple[Encoded, bool]:
+    """As `encode_items`, for texts that are known to be such. Errors name them by their numbers."""
+    with Encoder(most_types, workers) as encoder:
+        had_text = _add_texts(encoder, Texts(numbered, item_place), tokenizer)
         return encoder.finish(), had_text
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from numbers import Real
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -42,6 +42,14 @@ class Texts:
     place: Place
 
 
+@runtime_checkable
+class Tokenized(Protocol):
+    """A `Corpus`, which this layer does not import."""
+
+    def tokenize(self, text: str) -> list[Key]: ...
+    def rows(self) -> Iterator[list[Key]]: ...
+
+
 def texts_of(
     source: Source, column: Column | None = None, *, encoding: str | None = None
 ) -> Iterator[Text]:
@@ -49,6 +57,8 @@ def texts_of(
 
     Leave `encoding` out if users have no such option: errors then advise saving as UTF-8.
     """
+    if column is None and isinstance(source, Tokenized):
+        return source.rows()
     encoding = encoding and checked_encoding(encoding)
     files, items, column = resolved(source, checked_column(column))
 
@@ -78,9 +88,12 @@ def labelled_texts_of(
                 for file in found.files:
                     yield read_columns(file, columns, encoding), file_place(file)
             elif isinstance(found, Cells):
-                yield enumerate(zip(found, cells_of(source, label) or (), strict=True), 1), _item
+                yield (
+                    enumerate(zip(found, cells_of(source, label) or (), strict=True), 1),
+                    item_place,
+                )
             else:
-                yield record_cells("The corpus", enumerate(found, 1), columns), _item
+                yield record_cells("The corpus", enumerate(found, 1), columns), item_place
 
     for rows, place in tables():
         for number, (cell, value) in rows:
@@ -149,7 +162,7 @@ def file_place(file: File) -> Place:
     return lambda number: f"{name_of(file)}, line {number}"
 
 
-def _item(number: int) -> str:
+def item_place(number: int) -> str:
     return f"Sentence {number} (index {number - 1}) of the corpus"
 
 
@@ -161,7 +174,7 @@ def table_texts(file: File, column: Column | None, encoding: str | None) -> Text
 def item_texts(items: Iterable[Any], column: Column | None) -> Texts:
     if column is not None:
         rows = record_cells("The corpus", enumerate(items, 1), [column])
-        return Texts(((n, _cell_text(cell, _item, n)) for n, (cell,) in rows), _item)
+        return Texts(((n, _cell_text(cell, item_place, n)) for n, (cell,) in rows), item_place)
     convert: Callable[[Any, Place, int], Text] = _text
     if isinstance(items, Cells):
         head = [cell for cell in islice(items, 1000) if not is_missing(cell)]
@@ -169,10 +182,10 @@ def item_texts(items: Iterable[Any], column: Column | None) -> Texts:
             raise CorpusError(FLAT_LIST.format("ids"))
         convert = _cell_text
     numbered = (
-        (n, item if type(item) is list or type(item) is str else convert(item, _item, n))
+        (n, item if type(item) is list or type(item) is str else convert(item, item_place, n))
         for n, item in enumerate(items, 1)
     )
-    return Texts(numbered, _item)
+    return Texts(numbered, item_place)
 
 
 def watched(numbered: Iterable[tuple[int, Text]]) -> Iterator[tuple[int, Text]]:
