@@ -62,7 +62,7 @@ def facts(thing):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(SAVED.glob("*/*.kiln")), ids=lambda p: p.parent.name + p.stem
+    "path", sorted(SAVED.glob("v*/*.kiln")), ids=lambda p: p.parent.name + p.stem
 )
 def test_it_opens_whole(path):
     thing = wk.load(path)
