@@ -55,6 +55,7 @@ typedef struct {
     const int64_t *ngram_starts;
     const int32_t *ngram_rows;
     const int32_t *ngram_sizes; /* beside each, how many n-grams its row is the mean of; or NULL */
+    int32_t most_ngrams;        /* that any word has */
 
     void *scratch; /* wk_chunk_scratch_bytes of it */
 } wk_chunk_job;
@@ -71,16 +72,18 @@ static inline int32_t wk_copy_slots(const wk_chunk_job *job) {
     return slots;
 }
 
-/* A lane's scratch: a hidden row and the copies, each with its starting value; then pointers to a
-   window's rows; then a float for each copy. */
+static inline size_t wk_most_parts(const wk_chunk_job *job) { return 1 + (size_t)job->most_ngrams; }
+
+/* A lane's scratch holds, in this order: a hidden row and the copies, each with its starting value;
+   the addresses of a window's rows, and of two words' parts; a float for each part and each copy. */
 static inline size_t wk_lane_rows(const wk_chunk_job *job) {
     return 2 * (1 + (size_t)wk_copy_slots(job));
 }
 
 static inline size_t wk_lane_bytes(const wk_chunk_job *job, int32_t stride) {
-    size_t floats = wk_lane_rows(job) * (size_t)stride + (size_t)wk_copy_slots(job);
-    size_t bytes = floats * sizeof(float) + 2 * (size_t)job->sample.window * sizeof(float *);
-    return (bytes + 63) / 64 * 64;
+    size_t floats = wk_lane_rows(job) * (size_t)stride + wk_most_parts(job) + (size_t)wk_copy_slots(job);
+    size_t addresses = 2 * ((size_t)job->sample.window + wk_most_parts(job));
+    return (floats * sizeof(float) + addresses * sizeof(void *) + 63) / 64 * 64;
 }
 
 static inline size_t wk_chunk_scratch_bytes(const wk_chunk_job *job, int32_t stride) {

@@ -54,42 +54,17 @@ INLINE int64_t list_rows(text_learner *l, int64_t text) {
     return kept;
 }
 
-INLINE float *input_row(const wk_classifier_job *job, int64_t i) {
-    return job->inputs + (ptrdiff_t)job->rows[i] * job->stride;
-}
-
-INLINE void average_span(const text_learner *l, float scale, ptrdiff_t from, const int span) {
-    vec sums[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++) sums[v] = vec_splat(0);
-    for (int64_t i = -ROWS_AHEAD; i < l->n_rows; i++) {
-        if (i + ROWS_AHEAD < l->n_rows) {
-            const float *later = input_row(l->job, i + ROWS_AHEAD) + from;
-            UNROLL for (int at = 0; at < span * VEC_WIDTH; at += LINE_FLOATS) prefetch(later + at);
-            prefetch_to_read(l->job->input_rates + l->job->rows[i + ROWS_AHEAD]);
-        }
-        if (i < 0) continue;
-        const float *row = input_row(l->job, i) + from;
-        UNROLL for (int v = 0; v < span; v++) sums[v] = vec_add(sums[v], vec_load(row + v * VEC_WIDTH));
-    }
-    UNROLL for (int v = 0; v < span; v++) {
-        vec_store(l->hidden + from + v * VEC_WIDTH, vec_mul(sums[v], vec_splat(scale)));
-        vec_store(l->change + from + v * VEC_WIDTH, vec_splat(0));
-    }
-}
-
-INLINE void move_inputs_span(const text_learner *l, float scale, ptrdiff_t from, const int span) {
-    vec changes[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++)
-        changes[v] = vec_mul(vec_load(l->change + from + v * VEC_WIDTH), vec_splat(scale));
-    for (int64_t i = 0; i < l->n_rows; i++) {
-        const float rate = l->job->input_rates[l->job->rows[i]];
-        if (rate == 0) continue;
-        float *row = input_row(l->job, i) + from;
-        UNROLL for (int v = 0; v < span; v++) {
-            float *part = row + v * VEC_WIDTH;
-            vec_store(part, vec_fma(vec_splat(rate), changes[v], vec_load(part)));
-        }
-    }
+/* Sets the hidden row to `scale` times the sum of the text's rows, and returns their summed rates. */
+INLINE float gather_text(const text_learner *l, float scale) {
+    const wk_classifier_job *job = l->job;
+    const row_list rows = {l->n_rows, NULL, job->rows, job->inputs, job->stride, .ahead = ROWS_AHEAD};
+    float rates = 0;
+    for (int64_t i = 0; i < l->n_rows && i < ROWS_AHEAD; i++)
+        for (int at = 0; at < job->width; at += LINE_FLOATS) prefetch(listed_row(&rows, i, at));
+    for (int64_t i = 0; i < l->n_rows; i++) rates += job->input_rates[job->rows[i]];
+    gather_rows(l->hidden, NULL, rows, scale, job->width);
+    memset(l->change, 0, (size_t)job->stride * sizeof *l->change);
+    return rates;
 }
 
 INLINE float *output_row(const text_learner *l, int32_t row) {
@@ -187,10 +162,7 @@ static float learn_text(text_learner *l, int64_t text) {
     const wk_classifier_job *job = l->job;
     const int64_t count = list_rows(l, text);
     const float scale = count ? 1 / (float)count : 0;
-    FOR_SPANS(job->width, average_span, l, scale)
-    float rates = 0;
-    for (int64_t i = 0; i < l->n_rows; i++) rates += job->input_rates[job->rows[i]];
-    l->gain = rates * scale * sqrtf(scale);
+    l->gain = gather_text(l, scale) * scale * sqrtf(scale);
 
     /* An objective that gives a text one label takes one of its labels at random. */
     const int32_t *labels = job->labels + job->label_starts[text];
@@ -211,9 +183,8 @@ static float learn_text(text_learner *l, int64_t text) {
         for (int k = 0; k < job->n_labels; k++)
             moved |= move_output(l, output_row(l, k), -l->scores[k]);
     }
-    if (moved) {
-        FOR_SPANS(job->width, move_inputs_span, l, sqrtf(scale))
-    }
+    const row_list rows = {l->n_rows, NULL, job->rows, job->inputs, job->stride, .rates = job->input_rates};
+    if (moved) scatter_rows(l->change, NULL, rows, sqrtf(scale), job->width);
     return loss;
 }
 

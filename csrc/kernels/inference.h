@@ -17,45 +17,36 @@ enum {
 };
 
 typedef struct {
-    _Alignas(64) float scores[MOST_QUESTIONS], weights[MOST_QUESTIONS]; /* a weight has the sign */
-    const float *hidden[MOST_QUESTIONS], *rows[MOST_QUESTIONS];
+    /* A weight has the sign of the right answer. Rows and weights start with the vector and 1. */
+    _Alignas(64) float scores[MOST_QUESTIONS], weights[1 + MOST_QUESTIONS];
+    float *hidden[MOST_QUESTIONS], *rows[1 + MOST_QUESTIONS];
     int count, width;
     float *vector;
 } questions;
 
-INLINE void add_answers_span(const questions *q, ptrdiff_t i, const int span) {
-    vec x[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++) x[v] = vec_load(q->vector + i + v * VEC_WIDTH);
-    for (int n = 0; n < q->count; n++) {
-        const vec g = vec_splat(q->weights[n]);
-        UNROLL for (int v = 0; v < span; v++)
-            x[v] = vec_fma(g, vec_load(q->rows[n] + i + v * VEC_WIDTH), x[v]);
-    }
-    UNROLL for (int v = 0; v < span; v++) vec_store(q->vector + i + v * VEC_WIDTH, x[v]);
-}
-
 NOINLINE void answer_questions(questions *q) {
-    for (int n = q->count; n % 4; n++) q->hidden[n] = q->rows[n] = q->vector;
+    float **rows = q->rows + 1, *weights = q->weights + 1;
+    for (int n = q->count; n % 4; n++) q->hidden[n] = rows[n] = q->vector;
     for (int n = 0; n < q->count; n += 4) {
         vec sums[4];
         UNROLL for (int k = 0; k < 4; k++) sums[k] = vec_splat(0);
         for (int i = 0; i < q->width; i += VEC_WIDTH) {
             UNROLL for (int k = 0; k < 4; k++)
-                sums[k] = vec_fma(vec_load(q->hidden[n + k] + i), vec_load(q->rows[n + k] + i), sums[k]);
+                sums[k] = vec_fma(vec_load(q->hidden[n + k] + i), vec_load(rows[n + k] + i), sums[k]);
         }
         vec_store_sums(q->scores + n, sums[0], sums[1], sums[2], sums[3]);
     }
     for (int n = 0; n < q->count; n += VEC_WIDTH) {
-        const vec weight = vec_load(q->weights + n), z = vec_flip_sign(vec_load(q->scores + n), weight);
-        vec_store(q->weights + n, vec_mul(weight, chance_of_error(z, sigmoid_lead(z))));
+        const vec rate = vec_load(weights + n), z = vec_flip_sign(vec_load(q->scores + n), rate);
+        vec_store(weights + n, vec_mul(rate, chance_of_error(z, sigmoid_lead(z))));
     }
-    FOR_SPANS(q->width, add_answers_span, q)
+    gather_rows(q->vector, NULL, (row_list){1 + q->count, q->rows, .factors = q->weights}, 1, q->width);
     q->count = 0;
 }
 
-INLINE void ask(questions *q, const float *hidden, const float *row, float weight) {
+INLINE void ask(questions *q, float *hidden, float *row, float importance) {
     for (int i = 0; i < q->width; i += LINE_FLOATS) prefetch_to_read(row + i);
-    q->hidden[q->count] = hidden, q->rows[q->count] = row, q->weights[q->count] = weight;
+    q->hidden[q->count] = hidden, q->rows[1 + q->count] = row, q->weights[1 + q->count] = importance;
     if (++q->count == MOST_QUESTIONS) answer_questions(q);
 }
 
@@ -69,7 +60,7 @@ static void fit_document(const wk_learning *how, const wk_chunk_job *job, float 
     const float noise_weight = draws ? -(float)how->negative / (float)draws : 0;
     uint64_t random = how->seed;
     int32_t noise[NOISE_BATCH], *next_noise = noise, *noise_end = noise;
-    questions q = {{0}, {0}, {0}, {0}, 0, how->width, vector};
+    questions q = {{0}, {1}, {0}, {vector}, 0, how->width, vector};
     wk_window window = windows_of(sample);
 
     for (int32_t at = sample->begin, listed = 0; at < sample->end && !*how->stop; at++) {

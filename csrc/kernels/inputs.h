@@ -8,6 +8,22 @@
 #include "kernels/objective.h"
 #include "kernels/rows.h"
 
+/* A hidden row: the mean or the sum of other rows. It trains in their place, and then passes its
+   change on to them. */
+typedef struct {
+    weight *now, *before;
+    weight **parts;
+    int n_parts;
+} composite;
+
+INLINE void compose(const composite *c, float scale, int width) {
+    gather_rows(c->now, c->before, (row_list){c->n_parts, c->parts}, scale, width);
+}
+
+INLINE void spread_change(const composite *c, float share, int width) {
+    scatter_rows(c->now, c->before, (row_list){c->n_parts, c->parts}, share, width);
+}
+
 /* Copies that share rows each correct the same error, and their changes add up. Once steps are
    limited (see step.h), a row takes no more than SAFE_OVERLAP copies' worth. */
 enum { SAFE_OVERLAP = 3, UNSTABLE_OVERLAP = 40 };
@@ -29,6 +45,8 @@ typedef struct {
     int32_t slots;           /* 0 if there are no copies */
     float *copies;           /* for each slot, the working row and then its starting value */
     float *overlaps;         /* for each slot, how many copies its rows are in, on average */
+    weight **parts;          /* room to list the rows of two words */
+    float *sizes;            /* beside those of one word, how many n-grams each stands for */
     row_uses *uses;          /* shared by all lanes */
     int32_t oldest, entered; /* positions oldest .. entered - 1 have a copy */
 } input_window;
@@ -39,8 +57,9 @@ INLINE float **pointers_in(const wk_chunk_job *job, const learner *l, float *scr
 
 INLINE input_window no_inputs_yet(const wk_chunk_job *job, learner *l, float *scratch,
                                   row_uses *uses) {
-    float *overlaps = (float *)(pointers_in(job, l, scratch) + 2 * job->sample.window);
-    return (input_window){job, l, wk_copy_slots(job), row_in(l, scratch, 2), overlaps, uses, 0, 0};
+    weight **parts = pointers_in(job, l, scratch) + 2 * job->sample.window;
+    float *sizes = (float *)(parts + 2 * wk_most_parts(job)), *overlaps = sizes + wk_most_parts(job);
+    return (input_window){job, l, wk_copy_slots(job), row_in(l, scratch, 2), overlaps, parts, sizes, uses};
 }
 
 INLINE float *input_at(const input_window *w, int32_t position) {
@@ -66,94 +85,41 @@ INLINE void expect_ngrams(const wk_chunk_job *job, int32_t position) {
     }
 }
 
-/* The rows that a word is made of: its own, then its n-grams'. */
-typedef struct {
-    float *own;
-    const int32_t *ngrams, *sizes;
-    int64_t count;
-    row_places places;
-} word_parts;
-
-/* Without the word's own row. What is not a word has no parts. */
-INLINE word_parts ngram_parts(const input_window *w, int32_t word) {
+/* Lists the rows of a word's n-grams, where they are now, and returns how many there are. */
+INLINE int64_t list_ngrams(const input_window *w, int32_t word, weight **rows) {
     const wk_chunk_job *job = w->job;
-    word_parts parts = {NULL, NULL, NULL, 0, places_of(w->learner, WK_NGRAMS, job->ngrams)};
-    if (word < 0 || !job->ngrams) return parts;
-    const int64_t start = job->ngram_starts[word];
-    parts.ngrams = job->ngram_rows + start, parts.count = job->ngram_starts[word + 1] - start;
-    if (job->ngram_sizes) parts.sizes = job->ngram_sizes + start;
-    return parts;
-}
-
-INLINE word_parts parts_of(const input_window *w, int32_t word) {
-    word_parts parts = ngram_parts(w, word);
-    parts.own = weight_row(w->learner, WK_INPUTS, w->job->inputs, word);
-    return parts;
-}
-
-INLINE int32_t ngram_size(const word_parts *parts, int64_t n) {
-    return parts->sizes ? parts->sizes[n] : 1;
-}
-
-/* From float i on. */
-INLINE float *ngram_row(const word_parts *parts, int64_t n, ptrdiff_t i) {
-    float *row = place_of(parts->places, parts->ngrams[n]) + i;
-    KEEP_WHOLE(row);
-    return row;
-}
-
-INLINE void fetch_ngram_span(const word_parts *parts, int64_t n, ptrdiff_t i, const int span) {
-    const float *row = ngram_row(parts, n, i);
-    UNROLL for (int at = 0; at < span * VEC_WIDTH; at += LINE_FLOATS) prefetch(row + at);
-}
-
-INLINE void mean_span(const word_parts *parts, const word_parts *next, float share, float *copy,
-                      float *start, ptrdiff_t i, const int span) {
-    vec sums[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++) sums[v] = vec_load(parts->own + i + v * VEC_WIDTH);
-    for (int64_t n = 0; n < parts->count; n++) {
-        if (n < next->count) fetch_ngram_span(next, n, i, span);
-        const float *row = ngram_row(parts, n, i);
-        const vec size = vec_splat((float)ngram_size(parts, n));
-        UNROLL for (int v = 0; v < span; v++)
-            sums[v] = vec_fma(size, vec_load(row + v * VEC_WIDTH), sums[v]);
-    }
-    for (int64_t n = parts->count; n < next->count; n++) fetch_ngram_span(next, n, i, span);
-    UNROLL for (int v = 0; v < span; v++) {
-        const vec mean = vec_mul(sums[v], vec_splat(share));
-        vec_store(copy + i + v * VEC_WIDTH, mean), vec_store(start + i + v * VEC_WIDTH, mean);
-    }
+    if (word < 0 || !job->ngrams) return 0;
+    const row_places places = places_of(w->learner, WK_NGRAMS, job->ngrams);
+    const int32_t *ngrams = job->ngram_rows + job->ngram_starts[word];
+    const int64_t count = job->ngram_starts[word + 1] - job->ngram_starts[word];
+    for (int64_t n = 0; n < count; n++) rows[n] = place_of(places, ngrams[n]);
+    return count;
 }
 
 static void enter_position(input_window *w, int32_t position) {
     const wk_chunk_job *job = w->job;
-    const int32_t word = job->sample.words[position], next_word = job->sample.words[position + 1];
+    learner *l = w->learner;
+    const int32_t word = job->sample.words[position];
     expect_ngrams(job, position);
     if (word < 0) return;
-    const word_parts parts = parts_of(w, word), next = ngram_parts(w, next_word);
-    for (int64_t n = 0; parts.places.slots && n < parts.count; n++)
-        weight_row(w->learner, WK_NGRAMS, job->ngrams, parts.ngrams[n]); /* starts its draft */
-    int64_t uses = ++*uses_of(w->uses, word), size = 1;
-    for (int64_t n = 0; n < parts.count; n++) {
-        uses += (int64_t)ngram_size(&parts, n) * ++*ngram_uses(w->uses, parts.ngrams[n]);
-        size += ngram_size(&parts, n);
+    weight **parts = w->parts;
+    float *sizes = w->sizes;
+    parts[0] = weight_row(l, WK_INPUTS, job->inputs, word), sizes[0] = 1;
+    int64_t uses = ++*uses_of(w->uses, word), size = 1, count = 1;
+    const int64_t first = job->ngrams ? job->ngram_starts[word] : 0;
+    const int64_t end = job->ngrams ? job->ngram_starts[word + 1] : 0;
+    for (int64_t at = first; at < end; at++, count++) {
+        const int32_t row = job->ngram_rows[at], members = job->ngram_sizes ? job->ngram_sizes[at] : 1;
+        parts[count] = weight_row(l, WK_NGRAMS, job->ngrams, row), sizes[count] = (float)members;
+        uses += (int64_t)members * ++*ngram_uses(w->uses, row), size += members;
     }
     *overlap_at(w, position) = (float)uses / (float)size;
-    if (uses > UNSTABLE_OVERLAP * size) w->learner->stepper.is_limited = true;
-    float *copy = input_at(w, position), *start = copy + w->learner->how.stride;
-    FOR_SPANS(w->learner->how.width, mean_span, &parts, &next, 1 / (float)size, copy, start)
-}
-
-INLINE void pass_on_span(const word_parts *parts, const float *copy, const float *start, ptrdiff_t i,
-                         const int span) {
-    vec changes[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++)
-        changes[v] = vec_sub(vec_load(copy + i + v * VEC_WIDTH), vec_load(start + i + v * VEC_WIDTH));
-    for (int64_t n = -1; n < parts->count; n++) {
-        float *row = n < 0 ? parts->own + i : ngram_row(parts, n, i);
-        UNROLL for (int v = 0; v < span; v++)
-            vec_store(row + v * VEC_WIDTH, vec_add(vec_load(row + v * VEC_WIDTH), changes[v]));
-    }
+    if (uses > UNSTABLE_OVERLAP * size) l->stepper.is_limited = true;
+    const int64_t later = list_ngrams(w, job->sample.words[position + 1], parts + count);
+    weight *copy = input_at(w, position);
+    gather_rows(copy, copy + l->how.stride,
+                (row_list){count, parts, .factors = sizes, .ahead = count, .later = later},
+                1 / (float)size, l->how.width);
 }
 
 static void leave_position(input_window *w, int32_t position) {
@@ -161,20 +127,22 @@ static void leave_position(input_window *w, int32_t position) {
     const learner *l = w->learner;
     const int32_t word = job->sample.words[position];
     if (word < 0) return;
-    const word_parts parts = parts_of(w, word);
+    weight **parts = w->parts;
+    parts[0] = weight_row(l, WK_INPUTS, job->inputs, word);
+    const int64_t count = list_ngrams(w, word, parts + 1);
+    const int32_t *ngrams = count ? job->ngram_rows + job->ngram_starts[word] : NULL;
     --*uses_of(w->uses, word);
-    for (int64_t n = 0; n < parts.count; n++) --*ngram_uses(w->uses, parts.ngrams[n]);
+    for (int64_t n = 0; n < count; n++) --*ngram_uses(w->uses, ngrams[n]);
     if (job->first_rate == 0) return;
-    const float *copy = input_at(w, position), *start = copy + l->how.stride;
-    if (job->input_rates || job->ngram_rates || l->stepper.is_limited) {
-        float share = l->stepper.is_limited ? fminf(1, SAFE_OVERLAP / *overlap_at(w, position)) : 1;
-        add_change(parts.own, copy, start, share * rate_of(job->input_rates, word), l->how.width);
-        for (int64_t n = 0; n < parts.count; n++)
-            add_change(ngram_row(&parts, n, 0), copy, start,
-                       share * rate_of(job->ngram_rates, parts.ngrams[n]), l->how.width);
+    const weight *copy = input_at(w, position), *start = copy + l->how.stride;
+    if (!job->input_rates && !job->ngram_rates && !l->stepper.is_limited) {
+        scatter_rows(copy, start, (row_list){1 + count, parts}, 1, l->how.width);
         return;
     }
-    FOR_SPANS(l->how.width, pass_on_span, &parts, copy, start)
+    const float share = l->stepper.is_limited ? fminf(1, SAFE_OVERLAP / *overlap_at(w, position)) : 1;
+    add_change(parts[0], copy, start, share * rate_of(job->input_rates, word), l->how.width);
+    for (int64_t n = 0; n < count; n++)
+        add_change(parts[1 + n], copy, start, share * rate_of(job->ngram_rates, ngrams[n]), l->how.width);
 }
 
 /* Makes positions first .. last available, and lets earlier ones go. */

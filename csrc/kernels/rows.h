@@ -1,13 +1,16 @@
-/* Adding up rows, and adding to them. Part of a row, a span, stays in registers meanwhile. */
+/* The one way to add up rows (gather_rows), and to add a change to rows (scatter_rows). */
 #pragma once
 
-enum { LONGEST_SPAN = 8 }; /* vectors */
+#include "kernels/weight.h"
 
-/* Calls function(..., first float, vectors) for each span of a row. The last is a constant, so that
-   loops over it unroll. */
+/* Rows are handled a span at a time: as many vectors as can stay in registers. */
+enum { LONGEST_SPAN = 8 };
+
+/* Calls function(..., first weight, vectors) for each span of a row. The number of vectors is a
+   constant, so that loops over it unroll. */
 #define FOR_SPANS(width, function, ...)                                                            \
-    for (ptrdiff_t from = 0; from < (width); from += LONGEST_SPAN * VEC_WIDTH)                     \
-        switch (((width) - from + VEC_WIDTH - 1) / VEC_WIDTH) {                                    \
+    for (ptrdiff_t from = 0; from < (width); from += LONGEST_SPAN * LANES)                         \
+        switch (((width) - from + LANES - 1) / LANES) {                                            \
         case 1: function(__VA_ARGS__, from, 1); break;                                             \
         case 2: function(__VA_ARGS__, from, 2); break;                                             \
         case 3: function(__VA_ARGS__, from, 3); break;                                             \
@@ -18,62 +21,102 @@ enum { LONGEST_SPAN = 8 }; /* vectors */
         default: function(__VA_ARGS__, from, LONGEST_SPAN);                                        \
         }
 
+/* Some rows, each with a factor. Write it as a literal in the call, with only the fields that you
+   need: the compiler then drops the code for the others. */
+typedef struct {
+    int64_t count;
+    weight *const *addresses; /* of the rows; or else they are matrix[ids[n]] */
+    const int32_t *ids;
+    weight *matrix;
+    ptrdiff_t stride;
+    const float *factors; /* one for each entry of the list; NULL means 1 */
+    const float *rates;   /* the same, but one for each row of the matrix */
+    /* gather_rows prefetches entry n + ahead while it adds entry n. The list may go on for `later`
+       entries past `count`, which are only prefetched. */
+    int64_t ahead, later;
+} row_list;
+
+INLINE weight *listed_row(const row_list *rows, int64_t n, ptrdiff_t from) {
+    weight *row = (rows->ids ? rows->matrix + rows->ids[n] * rows->stride : rows->addresses[n]) + from;
+    KEEP_WHOLE(row);
+    return row;
+}
+
+INLINE float listed_factor(const row_list *rows, int64_t n) {
+    return rows->factors ? rows->factors[n] : rows->rates ? rows->rates[rows->ids[n]] : 1;
+}
+
+INLINE void prefetch_span(const row_list *rows, int64_t n, ptrdiff_t from, const int span) {
+    const weight *row = listed_row(rows, n, from);
+    UNROLL for (int at = 0; at < span * LANES; at += LINE_WEIGHTS) prefetch(row + at);
+}
+
+INLINE void gather_span(weight *sum, weight *copy, const row_list *rows, float scale, ptrdiff_t from,
+                        const int span) {
+    const int64_t listed = rows->count + rows->later;
+    const bool is_plain = !SUMS_OVERFLOW && !rows->factors && !rows->rates;
+    lanes sums[LONGEST_SPAN];
+    UNROLL for (int v = 0; v < span; v++) sums[v] = lanes_zero();
+    for (int64_t n = 0; n < rows->count; n++) {
+        if (rows->ahead && n + rows->ahead < listed) prefetch_span(rows, n + rows->ahead, from, span);
+        const weight *row = listed_row(rows, n, from);
+        const float factor = listed_factor(rows, n) * (SUMS_OVERFLOW ? scale : 1);
+        UNROLL for (int v = 0; v < span; v++) {
+            const lanes part = lanes_load(row + v * LANES);
+            sums[v] = is_plain ? lanes_add(sums[v], part) : lanes_add_scaled(sums[v], part, factor);
+        }
+    }
+    for (int64_t n = rows->count + rows->ahead; n < listed; n++) prefetch_span(rows, n, from, span);
+    UNROLL for (int v = 0; v < span; v++) {
+        const lanes total = SUMS_OVERFLOW ? sums[v] : lanes_scale(sums[v], scale);
+        lanes_store(sum + from + v * LANES, total);
+        if (copy) lanes_store(copy + from + v * LANES, total);
+    }
+}
+
+/* Sets `sum`, and `copy` unless it is NULL, to `scale` times the sum of factor * row. */
+INLINE void gather_rows(weight *sum, weight *copy, row_list rows, float scale, int width) {
+    FOR_SPANS(width, gather_span, sum, copy, &rows, scale)
+}
+
+INLINE void scatter_span(const weight *now, const weight *before, const row_list *rows, float scale,
+                         ptrdiff_t from, const int span) {
+    lanes changes[LONGEST_SPAN];
+    UNROLL for (int v = 0; v < span; v++) {
+        changes[v] = lanes_load(now + from + v * LANES);
+        if (before) changes[v] = lanes_sub(changes[v], lanes_load(before + from + v * LANES));
+        if (scale != 1) changes[v] = lanes_scale(changes[v], scale);
+    }
+    for (int64_t n = 0; n < rows->count; n++) {
+        const float factor = listed_factor(rows, n);
+        if (factor == 0) continue;
+        weight *row = listed_row(rows, n, from);
+        UNROLL for (int v = 0; v < span; v++) {
+            const lanes old = lanes_load(row + v * LANES);
+            lanes_store(row + v * LANES, rows->factors || rows->rates
+                                             ? lanes_add_scaled(old, changes[v], factor)
+                                             : lanes_add(old, changes[v]));
+        }
+    }
+}
+
+/* Adds factor * scale * (now - before) to each row. `before` may be NULL, for zero. A row whose
+   factor is 0 keeps its bytes. */
+INLINE void scatter_rows(const weight *now, const weight *before, row_list rows, float scale,
+                         int width) {
+    FOR_SPANS(width, scatter_span, now, before, &rows, scale)
+}
+
+/* The same for one row, where speed matters less than the size of the code. */
+INLINE void add_change(weight *row, const weight *now, const weight *before, float share, int width) {
+    for (int i = 0; i < width && share != 0; i += LANES) {
+        const lanes change = lanes_sub(lanes_load(now + i), lanes_load(before + i));
+        lanes_store(row + i, lanes_add_scaled(lanes_load(row + i), change, share));
+    }
+}
+
 INLINE float dot_rows(const float *a, const float *b, int width) {
     vec sum = vec_splat(0);
     for (int i = 0; i < width; i += VEC_WIDTH) sum = vec_fma(vec_load(a + i), vec_load(b + i), sum);
     return vec_sum(sum);
-}
-
-/* A row that is made of others. It trains in their place, and then passes its change on to them. */
-typedef struct {
-    float *now, *before;
-    float **parts;
-    int n_parts;
-} composite;
-
-INLINE void compose_span(const composite *c, vec scale, ptrdiff_t i, const int span) {
-    float *now = c->now + i, *before = c->before + i;
-    vec sums[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++) sums[v] = vec_splat(0);
-    for (int n = 0; n < c->n_parts; n++) {
-        const float *part = c->parts[n] + i;
-        UNROLL for (int v = 0; v < span; v++)
-            sums[v] = vec_add(sums[v], vec_load(part + v * VEC_WIDTH));
-    }
-    UNROLL for (int v = 0; v < span; v++) {
-        vec sum = vec_mul(sums[v], scale);
-        vec_store(now + v * VEC_WIDTH, sum), vec_store(before + v * VEC_WIDTH, sum);
-    }
-}
-
-INLINE void spread_span(const composite *c, vec share, ptrdiff_t i, const int span) {
-    const float *now = c->now + i, *before = c->before + i;
-    vec changes[LONGEST_SPAN];
-    UNROLL for (int v = 0; v < span; v++) {
-        vec change = vec_sub(vec_load(now + v * VEC_WIDTH), vec_load(before + v * VEC_WIDTH));
-        changes[v] = vec_mul(share, change);
-    }
-    for (float **parts = c->parts, **end = parts + c->n_parts; parts < end; parts++) {
-        float *part = *parts + i;
-        UNROLL for (int v = 0; v < span; v++)
-            vec_store(part + v * VEC_WIDTH, vec_add(vec_load(part + v * VEC_WIDTH), changes[v]));
-    }
-}
-
-/* Adds `share` of now - before to a row. A share of 0 leaves its bytes alone. */
-INLINE void add_change(float *row, const float *now, const float *before, float share, int width) {
-    for (int i = 0; i < width && share != 0; i += VEC_WIDTH) {
-        vec change = vec_sub(vec_load(now + i), vec_load(before + i));
-        vec_store(row + i, vec_fma(vec_splat(share), change, vec_load(row + i)));
-    }
-}
-
-/* Sets the row to `scale` times the sum of its parts. */
-INLINE void compose(const composite *c, float scale, int width) {
-    FOR_SPANS(width, compose_span, c, vec_splat(scale))
-}
-
-/* Adds `share` of the row's change to each part. */
-INLINE void spread_change(const composite *c, float share, int width) {
-    FOR_SPANS(width, spread_span, c, vec_splat(share))
 }

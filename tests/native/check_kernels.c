@@ -157,7 +157,7 @@ static void run_chunk(trial *t, const wk_kernels *kernels) {
     if (t->variant & SUBWORDS) {
         job.ngrams = new_matrix(t, "ngrams", 11);
         job.ngram_rates = new_rates(t, 11);
-        job.ngram_rows = new_lists(t, 6, 11, &job.ngram_starts);
+        job.ngram_rows = new_lists(t, 6, 11, &job.ngram_starts), job.most_ngrams = 6;
         int32_t *sizes = NEW(t, int32_t, job.ngram_starts[t->words]);
         for (int64_t i = 0; i < job.ngram_starts[t->words]; i++) sizes[i] = 1 + below(t, 3);
         job.ngram_sizes = below(t, 2) ? sizes : NULL;

@@ -36,6 +36,7 @@ cdef extern from "kernels.h" nogil:
         const int64_t *ngram_starts
         const int32_t *ngram_rows
         const int32_t *ngram_sizes
+        int32_t most_ngrams
         void *scratch
 
     ctypedef struct wk_block_job:
@@ -134,7 +135,7 @@ cdef class ChunkKernel:
         require(np.max(rows, initial=-1) < ngrams.shape[0], "ngram rows")
         self.job.ngrams = &ngrams[0, 0]
         self.job.ngram_starts, self.job.ngram_rows = &starts[0], &rows[0]
-        self.ngram_rows = ngrams.shape[0]
+        self.ngram_rows, self.job.most_ngrams = ngrams.shape[0], np.diff(starts).max()
         self.buffers += [ngrams, starts, rows]
 
     def use_ngram_sizes(self, const int32_t[::1] sizes):
