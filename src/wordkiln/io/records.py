@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -113,19 +113,29 @@ def _parsed(name: str, lines: list[Line]) -> Any:
         ) from error
 
 
-def parquet_cells(file: File, columns: Columns) -> Cells:
-    parquet, name = import_extra("pyarrow.parquet", "parquet"), name_of(file)
+@contextmanager
+def _parquet_table(file: File) -> Iterator[Any]:
+    parquet = import_extra("pyarrow.parquet", "parquet")
     with ExitStack() as stack:
         stream = stack.enter_context(reading(file)) if isinstance(file, Path | Member) else file
         try:
-            table, number = parquet.ParquetFile(stream), 1
-            names = table.schema_arrow.names
-            chosen = [names[position_of(name, column, names)] for column in columns]
-            for batch in table.iter_batches(4096, columns=list(dict.fromkeys(chosen))):
-                cells = [batch.column(each).to_pylist() for each in chosen]
-                yield from enumerate(zip(*cells, strict=True), number)
-                number += batch.num_rows
+            yield parquet.ParquetFile(stream)
         except (ReadError, MemoryError):
             raise
         except (ValueError, OSError, NotImplementedError) as error:  # the bases of Arrow's errors
-            raise damaged(name, str(error).strip()) from error
+            raise damaged(name_of(file), str(error).strip()) from error
+
+
+def parquet_names(file: File) -> list[str]:
+    with _parquet_table(file) as table:
+        return list(table.schema_arrow.names)
+
+
+def parquet_cells(file: File, columns: Columns) -> Cells:
+    with _parquet_table(file) as table:
+        names, number = table.schema_arrow.names, 1
+        chosen = [names[position_of(name_of(file), column, names)] for column in columns]
+        for batch in table.iter_batches(4096, columns=list(dict.fromkeys(chosen))):
+            cells = [batch.column(each).to_pylist() for each in chosen]
+            yield from enumerate(zip(*cells, strict=True), number)
+            number += batch.num_rows

@@ -31,8 +31,8 @@ JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 PARQUET_ENDINGS = (".parquet", ".pq")
 TABLE_ENDINGS = (".csv", ".tsv", *JSON_ENDINGS, *PARQUET_ENDINGS)
 
-_LINES_TO_SEARCH = 200  # for the separator and the header
-_EXCEL_HINT = re.compile(r"sep=.[\s,;]*")
+LINES_TO_SEARCH = 200  # for the separator and the header
+EXCEL_HINT = re.compile(r"sep=.[\s,;]*")
 
 
 class Row(NamedTuple):
@@ -41,21 +41,21 @@ class Row(NamedTuple):
     line: str
 
 
-def _split(line: str, separator: str) -> list[str]:
+def split_line(line: str, separator: str) -> list[str]:
     if separator == " ":
         return line.split()
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # a cell can hold a whole book
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _layout(head: list[Line], separators: str, least: int) -> tuple[str, int, int]:
+def layout_of(head: list[Line], separators: str, least: int) -> tuple[str, int, int]:
     """The separator, the number of cells that it most often gives, and how many lines have that.
 
     Only lines of `least` cells or more count, and a tie goes to the earlier separator.
     """
     votes: dict[str, Counter[int]] = {separator: Counter() for separator in separators}
     for _, line in head:
-        widths = {mark: len(_split(line, mark)) for mark in separators}
+        widths = {mark: len(split_line(line, mark)) for mark in separators}
         fitting = [mark for mark in separators if widths[mark] >= least]
         for mark in fitting:
             if mark != " " or fitting == [" "]:  # spaces also stand in text, and after commas
@@ -78,11 +78,13 @@ def split_rows(
         (number, line)
         for number, line in source
         if re.search(r'[^\s,;|"\x1a]', line)
-        and not (re.match(remark, line) or _EXCEL_HINT.fullmatch(line))
+        and not (re.match(remark, line) or EXCEL_HINT.fullmatch(line))
     ]
     # On a tie the comma loses, since it may be a decimal comma.
-    separator = _layout(filled[:_LINES_TO_SEARCH], "\t;|," + " " * spaces, least)[0]
-    return [Row(n, [cell.strip() for cell in _split(line, separator)], line) for n, line in filled]
+    separator = layout_of(filled[:LINES_TO_SEARCH], "\t;|," + " " * spaces, least)[0]
+    return [
+        Row(n, [cell.strip() for cell in split_line(line, separator)], line) for n, line in filled
+    ]
 
 
 def split_header(
@@ -120,9 +122,9 @@ def read_columns(file: File, columns: Columns, encoding: str | None = None) -> C
     if (ending := ending_of(name)) in PARQUET_ENDINGS:
         return parquet_cells(file, columns)
     rest = dropwhile(
-        lambda line: not line[1].strip() or _EXCEL_HINT.fullmatch(line[1]), lines(file, encoding)
+        lambda line: not line[1].strip() or EXCEL_HINT.fullmatch(line[1]), lines(file, encoding)
     )
-    if not (head := list(islice(rest, _LINES_TO_SEARCH))):
+    if not (head := list(islice(rest, LINES_TO_SEARCH))):
         return iter(())
     looks_like_json = re.match(r"\s*(\{|\[\s*(\{|$))", head[0][1])
     if ending in JSON_ENDINGS or (ending not in TABLE_ENDINGS and looks_like_json):
@@ -130,23 +132,23 @@ def read_columns(file: File, columns: Columns, encoding: str | None = None) -> C
     return _separated_cells(name, head, rest, columns, "\t,;|" if ending == ".tsv" else ",;\t|")
 
 
-def _find_header(
+def find_header(
     name: str, head: list[Line], columns: Columns, separators: str
 ) -> tuple[int, str, Sequence[object]]:
     """The header's line, the separator and the names. With only positions there is no header."""
     named = [column for column in columns if not isinstance(column, int)]
     for number, line in head if named else []:
-        splits = [(separator, _split(line, separator)) for separator in separators]
+        splits = [(separator, split_line(line, separator)) for separator in separators]
         for separator, names in sorted(splits, key=lambda split: -len(split[1])):
             if all(find_column(name, column, names) is not None for column in named):
                 return number, separator, names
     filled = [line for line in head if line[1].strip()]
-    separator, width, count = _layout(filled, separators, 2)
+    separator, width, count = layout_of(filled, separators, 2)
     if count <= len(filled) // 2:
         separator, width = separators[0], 1
     if not named:
         return 0, separator, range(width)
-    rows = (_split(line, separator) for _, line in head if line.strip(separator + " "))
+    rows = (split_line(line, separator) for _, line in head if line.strip(separator + " "))
     names = next((row for row in rows if len(row) == width and (width == 1 or any(row[1:]))), [])
     lacking = (column for column in named if find_column(name, column, names) is None)
     error = no_such_column(name, next(lacking), names)
@@ -160,10 +162,10 @@ def _find_header(
 def _separated_cells(
     name: str, head: list[Line], rest: Iterator[Line], columns: Columns, separators: str
 ) -> Cells:
-    header_line, separator, header = _find_header(name, head, columns, separators)
+    header_line, separator, header = find_header(name, head, columns, separators)
     width, positions = len(header), [position_of(name, column, header) for column in columns]
     below = chain((line for line in head if line[0] > header_line), rest)
-    for number, row in _quoted_rows(name, below, separator, width):
+    for number, row in quoted_rows(name, below, separator, width):
         if row == header:  # files that were joined repeat it
             continue
         if width == 1:
@@ -176,7 +178,7 @@ def _separated_cells(
         yield number, [row[at] if at < len(row) else None for at in positions]
 
 
-def _quoted_rows(
+def quoted_rows(
     name: str, source: Iterator[Line], separator: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Rows whose quoted cells may have several lines. A blank line is no row."""
@@ -211,7 +213,7 @@ def _quoted_rows(
                 # Most TSV files are not quoted at all, so this quotation mark is part of the text.
                 yield number, line.split(separator)
             elif len(taken) == 1 and line.count('"') % 2 == 0:
-                yield number, _split(line, separator)  # such as a space after the closing mark
+                yield number, split_line(line, separator)  # such as a space after the closing mark
             else:
                 raise ReadError(
                     f"{name}, line {number}: a quoted cell is not closed properly ({error}). "

@@ -78,7 +78,7 @@ def collected(source: Any) -> Any:
     return source
 
 
-def _names_of(source: Any) -> list[Any] | None:
+def column_names(source: Any) -> list[Any] | None:
     """The names of the columns, if `source` is a table."""
     if isinstance(source, np.ndarray):
         return list(source.dtype.names) if source.dtype.names else None
@@ -100,7 +100,7 @@ def only_column(source: Any) -> Any:
 
 def cells_of(source: Any, column: Column | None) -> Cells | None:
     """The column that `source` is or has. None if `source` is to be read item by item."""
-    if (names := _names_of(source)) is not None:
+    if (names := column_names(source)) is not None:
         is_only = column is None and len(names) == 1 and not isinstance(source, Mapping)
         if column is None and not is_only:
             error = no_such_column("The corpus", None, names)
