@@ -140,13 +140,15 @@ def test_bad_input_is_named(call, message):
 
 
 @pytest.mark.parametrize("other", ["RÉD", "réd ", "réd.", "re\u0301d", "\uff52éd"])
-def test_a_label_typed_in_two_ways_gets_a_warning(other):
+def test_a_label_typed_in_two_ways_is_never_two_classes(other):
     labels = ["réd", other, *LABELS[2:]]
-    with pytest.warns(wk.WordkilnWarning, match="look alike"):
-        model = make(TEXTS, labels).train()
-    assert {"réd", other} < {label for label, _ in model.predict("red1", topn=99)}
-    with pytest.warns(wk.WordkilnWarning, match="look alike"):
-        wk.evaluate.labels(model.wv, TEXTS, labels)
+    if other in ("réd ", "re\u0301d"):
+        assert len(make(TEXTS, labels).train().labels) == 6
+        return
+    with pytest.raises(wk.CorpusError, match="look alike"):
+        make(TEXTS, labels).train()
+    with pytest.raises(wk.CorpusError, match="look alike"):
+        wk.evaluate.labels(trained().wv, TEXTS, labels)
 
 
 def test_labels_that_differ_in_their_symbols_get_no_warning():

@@ -135,8 +135,8 @@ def test_repetitive_text_does_not_diverge(kind):
     [
         ({"tags": {1, 2}}, "a list"),
         ({"tags": "id"}, "column="),
-        ({"tags": [0.5] * 240}, "document 0"),
-        ({"tags": [*range(239), None]}, "document 239"),
+        ({"tags": [0.5] * 240}, "text 1 is 0.5"),
+        ({"tags": [*range(239), None]}, "Text 240 has no tag"),
         ({"architecture": "dm", "train_words": False}, "always trains words"),
     ],
 )

@@ -171,7 +171,7 @@ def test_labels_from_a_table(model, tmp_path):
         ([0, 1], "150 texts and 2 labels"),
         ([0] * 150, "1 distinct"),
         (range(150), "150 distinct"),
-        ([[0, 1]] * 150, "one label"),
+        ([["a", "b"]] * 150, "one label"),
         ("queue", "column="),
     ],
 )

@@ -1,30 +1,29 @@
 """Texts with labels: from two sequences, two columns of a table, or fastText's lines."""
 
+import math
 import re
 import zlib
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
-from numbers import Integral, Real
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.data.corpus import Corpus, corpus_like, encoded_of, pipeline_of
+from wordkiln.data.corpus import Corpus, encode_rows, pipeline_of
 from wordkiln.data.encoding.encoded import CountedText, Encoded
-from wordkiln.data.label_spelling import warn_of_lookalikes
+from wordkiln.data.label_spelling import Label, LabelIndex, Spelling
 from wordkiln.data.pipeline import Pipeline
-from wordkiln.data.sources.frames import cells_of, collected, is_missing
-from wordkiln.data.sources.texts import Text, labelled_texts_of, texts_of
+from wordkiln.data.sources.texts import Text, texts_and_cells, texts_of
+from wordkiln.data.targets import Labels, TargetReader, Targets, checked_values, rows_of
 from wordkiln.data.tokenizers import Tokenizer, words
-from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
+from wordkiln.errors import CorpusError, OptionError, warn
 from wordkiln.formats.fasttext import LABEL_PREFIX
 from wordkiln.io.records import Column
 
-Label = str | int
-Labels = tuple[Label, ...] | None  # of one text. None is a missing label, and () is "none applies"
+__all__ = ["Label"]
 
 _TEXTS_TO_INSPECT = 1000
 _LABEL_TOKEN = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S*)")
@@ -34,64 +33,111 @@ _HOW_TO_LABEL = (
 )
 
 
+class Weighted(NamedTuple):
+    """What a source gives in place of a text's labels, if texts have weights."""
+
+    labels: Any
+    weight: Any
+
+
 @dataclass(frozen=True, eq=False)
 class LabelledSource:
-    """What the user passed. Iterating reads it, and gives each text with its labels."""
+    """What the user passed. Iterating reads it, and gives each text with its labels as given."""
 
     texts: Any
     labels: Any = None
     column: Column | None = None
-    label: Column | None = None
+    label: Column | Sequence[Column] | None = None
     encoding: str = "utf-8"
     pipeline: Pipeline | None = None  # that of a trained model
+    weights: Any = None
+    weight: Column | None = None
+    spelling: Spelling = field(default_factory=Spelling)
 
     def __post_init__(self) -> None:
-        if self.labels is None:
-            if self.label is not None and self.column is None:
-                raise OptionError("label= names a column of a table. Name the texts' with column=.")
-            if self.label is None and (self.column is not None or isinstance(self.texts, Corpus)):
-                raise OptionError(f"There are no labels. {_HOW_TO_LABEL}")
-            return
-        if self.label is not None:
-            raise OptionError("Give labels, or the name of their column as label=, but not both.")
-        if isinstance(self.labels, str | bytes | Set | Mapping) or not (
-            isinstance(self.labels, Iterable) or hasattr(self.labels, "__array__")
-        ):
-            raise OptionTypeError(
-                f"labels must be a list with a label for each text, not {self.labels!r:.60}. "
-                "A table's column is named by label=."
-            )
+        if self.label is not None and self.column is None and self.labels is None:
+            raise OptionError("label= names a column of a table. Name the texts' with column=.")
+        if self.is_fasttext and (self.column is not None or isinstance(self.texts, Corpus)):
+            raise OptionError(f"There are no labels. {_HOW_TO_LABEL}")
+        if self.weight is not None and self.label is None:
+            raise OptionError("weight= names a column of a table. Name the labels' with label=.")
         are_items = isinstance(self.texts, list | tuple) and all(
             isinstance(text, str | list) for text in self.texts[:1]
         )
-        if are_items and isinstance(self.labels, Sized) and len(self.texts) != len(self.labels):
-            raise _mismatch(len(self.texts), len(self.labels))
+        for what in "label", "weight":
+            if (values := getattr(self, f"{what}s")) is None:
+                continue
+            if getattr(self, what) is not None:
+                raise OptionError(
+                    f"Give {what}s, or the name of their column as {what}=, but not both."
+                )
+            checked_values(f"{what}s", values, what)
+            is_sized = isinstance(values, Sized) and not hasattr(values, "tocsr")
+            if are_items and is_sized and len(self.texts) != len(values):
+                raise _mismatch(len(self.texts), len(values), what)
 
     @property
     def is_fasttext(self) -> bool:
         return self.labels is None and self.label is None
 
     def __iter__(self) -> Iterator[tuple[Text, Labels]]:
-        if self.label is not None and self.column is not None:
-            rows = labelled_texts_of(self.texts, self.column, self.label, encoding=self.encoding)
-            return ((text, _labels_in(value, n)) for n, (text, value) in enumerate(rows, 1))
-        texts = texts_of(self.texts, self.column, encoding=self.encoding)
-        return filter(any, map(split_labels, texts)) if self.is_fasttext else self._paired(texts)
+        reader = LabelledReader(self.rows())
+        return zip([text[:] for _, text in reader], reader.targets(), strict=True)
 
-    def _paired(self, texts: Iterator[Text]) -> Iterator[tuple[Text, Labels]]:
-        labels, over = collected(self.labels), object()
-        pairs: Iterator[Any] = zip_longest(texts, cells_of(labels, None) or labels, fillvalue=over)
-        for number, (text, value) in enumerate(pairs, 1):
-            if text is over or value is over:
-                more = number + sum(1 for _ in pairs)
-                raise _mismatch(*((number - 1, more) if text is over else (more, number - 1)))
-            yield text, (value,) if type(value) is int else _labels_in(value, number)
+    def rows(self) -> Iterator[tuple[Text, Any]]:
+        pairs: Iterator[tuple[Text, Any]]
+        if self.label is not None:
+            pairs = self._from_columns()
+        else:
+            texts = texts_of(self.texts, self.column, encoding=self.encoding)
+            pairs = (
+                self._from_lines(texts)
+                if self.is_fasttext
+                else _paired(texts, self.labels, "label")
+            )
+        if self.weights is None:
+            return pairs
+        weighted = _paired(pairs, self.weights, "weight")
+        return ((text, Weighted(labels, weight)) for (text, labels), weight in weighted)
+
+    def _from_lines(self, lines: Iterator[Text]) -> Iterator[tuple[Text, Labels]]:
+        pairs = filter(any, map(split_labels, lines))
+        head = list(islice(pairs, _TEXTS_TO_INSPECT))
+        last = [str(labels[-1]) for _, labels in head if labels]
+        for mark in ",;|" * bool(last and self.spelling.separator is None):
+            if 10 * sum(mark in label for label in last) > 9 * len(last):
+                raise CorpusError(
+                    f"The labels run on past {mark!r}, as in {LABEL_PREFIX}{last[0]:.40}. Put a "
+                    "space between a label and its text, or read the file as a table, with column= "
+                    f'and label=. If {mark!r} is a part of the labels, pass label_separator="".'
+                )
+        yield from chain(head, pairs)
+
+    def _from_columns(self) -> Iterator[tuple[Text, Any]]:
+        names: Any = [self.label] if isinstance(self.label, str | int) else self.label
+        columns = [*names, *[self.weight] * (self.weight is not None)]
+        assert self.column is not None
+        for text, cells in texts_and_cells(
+            self.texts, self.column, columns, encoding=self.encoding
+        ):
+            labels = cells[0] if len(names) == 1 else dict(zip(names, cells, strict=False))
+            yield text, labels if self.weight is None else Weighted(labels, cells[-1])
 
 
-def _mismatch(texts: int, labels: int) -> CorpusError:
+def _paired(texts: Iterator[Any], values: Any, what: str) -> Iterator[tuple[Any, Any]]:
+    over = object()
+    pairs = zip_longest(texts, rows_of(values, what), fillvalue=over)
+    for number, (text, value) in enumerate(pairs, 1):
+        if text is over or value is over:
+            more = number + sum(1 for _ in pairs)
+            raise _mismatch(*((number - 1, more) if text is over else (more, number - 1)), what)
+        yield text, value
+
+
+def _mismatch(texts: int, values: int, what: str) -> CorpusError:
     return CorpusError(
-        f"There are {texts:,} texts and {labels:,} labels: their lengths differ. Give one label, "
-        "or one list of labels, for each text."
+        f"There are {texts:,} texts and {values:,} {what}s: their lengths differ. Give one "
+        f"{what}{', or one list of labels,' * (what == 'label')} for each text."
     )
 
 
@@ -106,21 +152,39 @@ def split_labels(line: Text) -> tuple[Text, Labels]:
     return _LABEL_TOKEN.sub("", line).strip(), labels or None
 
 
-def _labels_in(value: Any, number: int) -> Labels:
-    if isinstance(value, str):
-        return (str(value),) if value.strip() else None
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple | Set):
-        ordered = sorted(value, key=repr) if isinstance(value, Set) else value
-        return tuple(dict.fromkeys(chain(*(_labels_in(each, number) or () for each in ordered))))
-    if is_missing(value):
-        return None
-    # A column of integers becomes one of floats once a cell is empty.
-    if isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer()):
-        return (value if isinstance(value, bool) else int(value),)  # type: ignore[call-overload]
-    raise CorpusError(
-        f"The label of text {number:,} is {value!r:.60}. A label is a string or an integer."
-    )
+class LabelledReader:
+    """Gives the texts that have labels, each with its number from 1, and then their `Targets`."""
+
+    def __init__(self, pairs: Iterable[tuple[Text, Any]]) -> None:
+        self._pairs, self._reader = pairs, TargetReader()
+        self._given, self._weights = array("q"), array("d")
+        self.count = 0  # of all texts so far, those without a label too
+
+    def __iter__(self) -> Iterator[tuple[int, Text]]:
+        for self.count, (text, labels) in enumerate(self._pairs, 1):  # noqa: B020
+            is_weighted = type(labels) is Weighted
+            if self._reader.add(labels.labels if is_weighted else labels, self.count):
+                self._given.append(self.count - 1)
+                if is_weighted:
+                    self._weights.append(_checked_weight(labels.weight, self.count))
+                yield self.count, text
+
+    def targets(self) -> Targets:
+        targets = self._reader.targets().take(np.array(self._given))
+        return replace(targets, weights=np.array(self._weights) if self._weights else None)
+
+
+def _checked_weight(value: Any, number: int) -> float:
+    """A table's cell may have a decimal comma, but "1,000" is ambiguous."""
+    try:
+        weight = float(re.sub(r",(?!\d{3}$)", ".", value) if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        weight = math.nan
+    if not 0 <= weight < math.inf:
+        raise CorpusError(
+            f"The weight of text {number:,} is {value!r:.60}. A weight is a number from 0 up."
+        )
+    return weight
 
 
 class CountedLabels(Protocol):
@@ -142,87 +206,73 @@ class CountedLabels(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class LabelledText:
-    """Sentence i of `text` has the labels `numbers[starts[i]:starts[i + 1]]`, out of `labels`."""
+    """Each sentence of `text` is a text, with its labels in `targets`."""
 
     text: Encoded
-    labels: list[Label]
-    starts: NDArray[np.int64]
-    numbers: NDArray[np.int32]
+    targets: Targets
     is_plain: bool  # whether cutting at whitespace gives the same tokens as the tokenizer did
 
     @property
+    def labels(self) -> list[Label]:
+        return list(self.targets.names)
+
+    @property
     def label_counts(self) -> NDArray[np.int64]:
-        return np.bincount(self.numbers, None, len(self.labels))
+        return self.targets.counts
 
     @property
     def has_one_label_each(self) -> bool:
-        return bool((np.diff(self.starts) == 1).all())
+        return bool((self.targets.lengths == 1)[~self.targets.is_missing].all())
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        return self.targets.starts
+
+    @property
+    def numbers(self) -> NDArray[np.int32]:
+        return self.targets.numbers
 
     def summed(self, function: Callable[[Encoded], Any]) -> Any:
         return function(self.text)
 
     def checksum(self) -> int:
         checksum = zlib.crc32(ascii(self.labels).encode(), self.text.checksum())
-        return zlib.crc32(self.numbers.data, zlib.crc32(self.starts.data, checksum))
+        for part in self.targets.starts, self.targets.numbers, self.targets.weights:
+            checksum = checksum if part is None else zlib.crc32(part.data, checksum)
+        return checksum
 
 
 def read_labelled(
     source: LabelledSource,
     tokenizer: Tokenizer | None,
     workers: int | None,
-    pairs: Iterable[tuple[Text, Labels]] | None = None,
+    pairs: Iterable[tuple[Text, Any]] | None = None,
 ) -> tuple[LabelledText, Pipeline]:
     """Texts without a label or without a token are left out, the first with a warning.
 
     `pairs` stands in for the source's own, if only some of them are wanted.
     """
-    index: dict[Label, int] = {}
-    numbers, counts, unlabelled = array("i"), array("i"), 0
-
-    def labelled_texts() -> Iterator[Text]:
-        nonlocal unlabelled
-        for text, labels in source if pairs is None else pairs:
-            if labels is None:
-                unlabelled += 1
-                continue
-            counts.append(len(labels))
-            for label in labels:
-                numbers.append(index.setdefault(label, len(index)))
-            yield text
-
-    texts = labelled_texts()
-    head = [text[:] for text in islice(texts, _TEXTS_TO_INSPECT)]  # a generator may reuse its list
+    reader = LabelledReader(source.rows() if pairs is None else pairs)
+    texts = iter(reader)
+    # A generator may use one list for all of its texts.
+    head = [(number, text[:]) for number, text in islice(texts, _TEXTS_TO_INSPECT)]
     if not head:
-        cause = "No text has a label." if unlabelled else "There are no texts."
+        cause = "No text has a label." if reader.count else "There are no texts."
         raise CorpusError(f"{cause} {_HOW_TO_LABEL}")
-    strings = [text for text in head if isinstance(text, str)]
-    if tokenizer is None and source.is_fasttext and _look_tokenized(strings):
-        tokenizer = "whitespace"
-    pipeline = pipeline_of(source.texts) if isinstance(source.texts, Corpus) else None
-    reading = {"tokenizer": tokenizer} if tokenizer and not source.pipeline else {}
-    # Single words and paths are fair texts here. Corpus refuses them unless a list comes first.
-    corpus = corpus_like(chain([[]], head, texts), source.pipeline, **reading)
-    text, pipeline = encoded_of(corpus, workers), pipeline or pipeline_of(corpus)
-    if unlabelled:
-        warn(
-            f"{unlabelled:,} of {unlabelled + len(counts):,} texts have no label, and are left out."
-        )
-    warn_of_lookalikes(index)
-
-    has_tokens = np.ones(len(counts), bool)
-    has_tokens[text.empty_documents[1:] - 1] = False
-    starts = np.append(np.int64(0), np.asarray(counts)[has_tokens].cumsum(dtype=np.int64))
-    kept = np.asarray(numbers)[np.repeat(has_tokens, counts)]
+    text, pipeline = encode_rows(
+        chain(head, texts), source.pipeline, tokenizer=tokenizer or "words", workers=workers
+    )
+    if isinstance(source.texts, Corpus):
+        pipeline = pipeline_of(source.texts)
+    if not text.n_tokens:
+        raise CorpusError("The corpus is empty: it has no tokens. Check the source.")
+    targets = reader.targets()
+    if unlabelled := reader.count - np.count_nonzero(~targets.is_missing):
+        warn(f"{unlabelled:,} of {reader.count:,} texts have no label, and are left out.")
+    strings = [text[:500] for _, text in head if isinstance(text, str)]
     is_plain = pipeline == Pipeline("whitespace") or (
-        pipeline == Pipeline("words") and all(words(s[:500]) == s[:500].split() for s in strings)
+        pipeline == Pipeline("words") and all(words(s) == s.split() for s in strings)
     )
-    return LabelledText(text, list(index), starts, kept, is_plain), pipeline
-
-
-def _look_tokenized(lines: list[str]) -> bool:
-    """Whether they are prepared as fastText asks: in lower case, with punctuation set apart."""
-    chunks = [chunk for line in lines for chunk in line[:200].split()]
-    raw = sum(
-        len(c) > 1 and (c[0].isupper() or (c[-1] in ".,?!" and c[0].isalpha())) for c in chunks
-    )
-    return 100 * raw < len(chunks)
+    targets = targets.take(np.delete(np.arange(len(targets)), text.empty_documents))
+    targets = targets.matched(targets.grown(LabelIndex([])))
+    return LabelledText(text, targets, is_plain), pipeline

@@ -20,7 +20,7 @@ from wordkiln.data.corpus import Corpus, Unread, tokenizer_for_later, unread
 from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
 from wordkiln.data.encoding.encoder import merge
 from wordkiln.data.encoding.reading import encode_files, encode_items
-from wordkiln.data.labelled import LabelledSource, LabelledText, read_labelled
+from wordkiln.data.labelled import LabelledReader, LabelledSource, LabelledText, read_labelled
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.files import rereadable_files
 from wordkiln.data.sources.frames import RayRows, collected
@@ -132,9 +132,11 @@ def _read_words(share: Share, corpus: Unread, threads: int) -> tuple[Text, str |
 def _read_labelled(
     share: Share, source: LabelledSource, tokenizer: Tokenizer | None, threads: int
 ) -> tuple[Text, str | None]:
-    pairs = share.kept(chain.from_iterable(replace(source, texts=s) for s in share.sources()))
+    pairs = share.kept(
+        chain.from_iterable(replace(source, texts=s).rows() for s in share.sources())
+    )
     head = list(islice(pairs, 1000))
-    if all(labels is None for _, labels in head):
+    if not any(LabelledReader(head)):
         return merge([]), None  # the driver then reads it all, and says what is wrong
     data, pipeline = read_labelled(source, tokenizer, threads, chain(head, pairs))
     return data, _name(pipeline.tokenizer)
@@ -166,11 +168,8 @@ def split(data: Text, count: int) -> Iterator[Text]:
         if not isinstance(data, LabelledText):
             yield part
             continue
-        starts, stops = data.starts[first:-1:count], data.starts[first + 1 :: count]
-        numbers = data.numbers[_ranges(starts, stops)]
-        yield replace(
-            data, text=part, starts=np.append(0, (stops - starts).cumsum()), numbers=numbers
-        )
+        targets = data.targets.take(np.arange(first, len(data.targets), count))
+        yield replace(data, text=part, targets=targets)
 
 
 def _ranges(starts: Any, stops: Any) -> Any:
@@ -197,7 +196,7 @@ class Parts:
         self._shares: list[Share] | None = None
         self._how: Any = None  # to read: the source, without its texts
         if isinstance(source, LabelledSource):
-            if source.labels is None and not isinstance(source.texts, Corpus):
+            if source.labels is source.weights is None and not isinstance(source.texts, Corpus):
                 self._share_out(source.texts, source.column, source.encoding, whole_lines=True)
                 self._how = replace(source, texts=())
         elif (known := unread(source)) and not known.has_phrases:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.data.label_spelling import warn_of_lookalikes
-from wordkiln.data.sources.frames import is_missing
+from wordkiln.data.label_spelling import LabelIndex
+from wordkiln.data.labelled import LabelledReader
 from wordkiln.data.sources.texts import Source, Text, labelled_texts_of, texts_of
+from wordkiln.data.targets import rows_of
 from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.progress import Progress
@@ -86,7 +87,7 @@ def _labelled(
         )
     # A generator may use one list for all of its texts.
     listed = [text[:] for text in texts_of(texts, column, encoding=encoding)]
-    given = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
+    given = list(rows_of(labels))
     if len(listed) != len(given):
         raise OptionError(f"There are {len(listed):,} texts and {len(given):,} labels.")
     return zip(listed, given, strict=True)
@@ -94,25 +95,20 @@ def _labelled(
 
 def _numbered(labelled: Iterable[tuple[Text, Any]]) -> tuple[list[Text], Rows]:
     """The texts that have a label, and a number for each one's label."""
-    numbers: dict[Hashable, int] = {}
-    texts, classes, unlabelled = [], [], 0
-    for text, label in labelled:
-        if not isinstance(label, Hashable):
-            raise OptionTypeError(f"Each text has one label, such as a string, not {label!r:.60}.")
-        if is_missing(label) or (isinstance(label, str) and not label.strip()):
-            unlabelled += 1
-        else:
-            texts.append(text)
-            classes.append(numbers.setdefault(label, len(numbers)))
-    if len(numbers) < 2 or len(texts) < max(_FOLDS, 2 * len(numbers)):
+    reader = LabelledReader(labelled)
+    texts, targets = [text for _, text in reader], reader.targets()
+    targets = targets.matched(targets.grown(LabelIndex([])))
+    if len(others := np.flatnonzero(targets.lengths != 1)):
+        found = list(targets)[others[0]]
+        raise OptionTypeError(f"Each text has one label, such as a string, not {found!r:.60}.")
+    if (count := len(targets.names)) < 2 or len(texts) < max(_FOLDS, 2 * count):
         raise OptionError(
-            f"The {len(texts):,} labelled texts have {len(numbers):,} distinct labels. A score "
+            f"The {len(texts):,} labelled texts have {count:,} distinct labels. A score "
             f"needs two labels or more, two texts for each on average, and {_FOLDS} texts in all."
         )
-    if unlabelled:
+    if unlabelled := reader.count - len(texts):
         warn(f"{unlabelled:,} texts have no label and are left out.")
-    warn_of_lookalikes(numbers)
-    return texts, np.array(classes)
+    return texts, targets.numbers.astype(np.intp)
 
 
 def _classify(points: Matrix, classes: Rows, asked: Matrix) -> NDArray[np.intp]:

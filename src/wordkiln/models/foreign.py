@@ -1,6 +1,7 @@
 """The models of gensim and fastText as the contents of our own files, so that they can train on."""
 
 from io import BufferedIOBase
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -119,7 +120,7 @@ def _options(state: State, counts: Any) -> State:
     return {
         "architecture": "skipgram" if state["sg"] else "cbow",
         "objective": "hierarchical" if state["hs"] else "negative",
-        "window": min(int(state["window"]), MAX_WINDOW),
+        "window": min(max(1, int(state["window"])), MAX_WINDOW),  # PV-DBOW may have 0
         "min_count": int(np.ceil(state.get("min_count", 5))),
         "max_final_vocab": int(most) if most else None,
         "sample": sample_as_share(state.get("sample") or 0, counts),
@@ -169,7 +170,12 @@ def _add_documents(path: PathLike, state: State, metadata: State, arrays: Arrays
             "not have. Open it with wordkiln.compat.gensim.models.Doc2Vec.load."
         )
     documents, trains_words = state["dv"].attributes, not state["sg"] or bool(state["dbow_words"])
-    arrays |= pack_keys(documents["index_to_key"], "tags")
+    # A column of ids with a gap gives floats. One that is not whole becomes its spelling.
+    tags = [
+        (int(tag) if float(tag).is_integer() else str(tag)) if isinstance(tag, Real) else tag
+        for tag in documents["index_to_key"]
+    ]
+    arrays |= pack_keys(tags, "tags")
     arrays["documents"] = np.asarray(documents["vectors"], np.float32)
     if not trains_words:  # the input rows are still noise, and the output rows stand for the words
         arrays["vectors"] = arrays.pop("output")

@@ -5,7 +5,7 @@ it keep their numbers.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -78,8 +78,18 @@ def labelled_texts_of(
     source: Source, column: Column, label: Column, *, encoding: str | None = None
 ) -> Iterator[tuple[Text, Any]]:
     """Each row's text and its label, which is None if missing, from a table of any kind."""
+    for text, (value,) in texts_and_cells(source, column, [label], encoding=encoding):
+        is_blank = is_missing(value) or (isinstance(value, str) and not value.strip())
+        yield text, None if is_blank else value
+
+
+def texts_and_cells(
+    source: Source, column: Column, others: Sequence[Column], *, encoding: str | None = None
+) -> Iterator[tuple[Text, Sequence[Any]]]:
+    """Each row's text and its cells in the `others` columns, from a table of any kind."""
     encoding = encoding and checked_encoding(encoding)
-    source, columns = collected(source), [checked_column(column), checked_column(label, "label")]
+    columns = [checked_column(column), *(checked_column(other, "label") for other in others)]
+    source = collected(source)
     files, items, _ = resolved(source, columns[0])
 
     def tables() -> Iterator[tuple[Iterable[tuple[int, Any]], Place]]:
@@ -88,17 +98,14 @@ def labelled_texts_of(
                 for file in found.files:
                     yield read_columns(file, columns, encoding), file_place(file)
             elif isinstance(found, Cells):
-                yield (
-                    enumerate(zip(found, cells_of(source, label) or (), strict=True), 1),
-                    item_place,
-                )
+                beside = (cells_of(source, other) or () for other in others)
+                yield enumerate(zip(found, *beside, strict=True), 1), item_place
             else:
                 yield record_cells("The corpus", enumerate(found, 1), columns), item_place
 
     for rows, place in tables():
-        for number, (cell, value) in rows:
-            is_blank = is_missing(value) or (isinstance(value, str) and not value.strip())
-            yield _cell_text(cell, place, number), None if is_blank else value
+        for number, cells in rows:
+            yield _cell_text(cells[0], place, number), cells[1:]
 
 
 def checked_column(column: object, name: str = "column") -> Column | None:

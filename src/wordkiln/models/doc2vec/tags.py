@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.data.corpus import Corpus
+from wordkiln.data.corpus import Corpus, unread
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.label_spelling import AS_SPELT, LabelIndex
 from wordkiln.data.sources.files import files_of
 from wordkiln.data.sources.texts import Source, labelled_texts_of, texts_of
+from wordkiln.data.targets import Targets, checked_values, rows_of
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import OptionError, OptionTypeError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.models.doc2vec.documents import Offsets, document_numbers
-from wordkiln.vectors.checks import checked_key, is_key
+from wordkiln.vectors.checks import is_key
 
 Tags = Iterable[Key | Sequence[Key]]
 
@@ -28,9 +30,7 @@ def checked_tags(name: str, value: Any) -> Any:
     """A list of its own, or a column. The items are checked as they are used."""
     if isinstance(value, str | TagColumn):
         return value
-    if isinstance(value, bytes | Set | Mapping) or not isinstance(value, Iterable):
-        raise OptionTypeError(f"{name} must be a list with a tag for each text, not {value!r:.60}.")
-    return value.to_pylist() if hasattr(value, "to_pylist") else list(value)
+    return list(rows_of(checked_values(name, value, "tag"), "tag"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +43,15 @@ class TagColumn:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
+        if isinstance(self.source, Corpus) and (table := unread(self.source)):
+            how = table.reading
+            vars(self).update(source=table.source, column=how.column, encoding=how.encoding)
         source = self.source
         if isinstance(source, Corpus | Iterator) or (isinstance(source, str) and source == "-"):
             raise OptionError(
                 f"tags={self.name!r} names a column, so the texts must be a table that can be read "
-                "twice: a file, a data frame or a list of dicts. Otherwise pass a list of tags."
+                "twice: a file, a data frame, a list of dicts, or a Corpus of one that has not "
+                "been read yet. Otherwise pass a list of tags."
             )
         if self.column is None:
             raise OptionError(f"tags={self.name!r} names a column. Name the texts' with column=.")
@@ -93,23 +97,28 @@ def tagged(text: Encoded, tags: Tags | None, known: list[Key]) -> TaggedText:
         if known != list(range(len(known))):
             raise OptionError("The model's documents have tags of your own. Pass tags= for these.")
         names: list[Key] = list(range(len(known) + count))
-        rows, lengths = np.arange(len(known), len(names)), np.ones(count, np.int64)
+        starts, rows = np.arange(len(documents) + 1), (len(known) + documents).astype(np.int32)
     else:
-        lists = [_tags_of(number, item) for number, item in enumerate(tags)]
-        if len(lists) != count:
-            raise OptionError(
-                f"There are {count:,} documents and {len(lists):,} items in tags. Each item, row "
-                "or line is a document, and so is each of several text files."
-            )
-        index = {tag: row for row, tag in enumerate(known)}
-        rows = np.array([index.setdefault(tag, len(index)) for own in lists for tag in own])
-        names, lengths = list(index), np.array([len(own) for own in lists])
-    # Each sentence gets a copy of its document's rows.
-    starts = np.append(0, np.cumsum(lengths[documents]))
-    shifts = (np.cumsum(lengths) - lengths)[documents] - starts[:-1]
-    tag_rows = rows[np.arange(starts[-1]) + np.repeat(shifts, lengths[documents])]
+        targets = _tags_for(documents, count, Targets.of(tags, "tag"))
+        index = targets.grown(LabelIndex(known, AS_SPELT))
+        own = targets.matched(index).take(documents)  # each sentence gets its document's tags
+        names, starts, rows = list(index.labels), own.starts, own.numbers
     parts = text.types, text.counts, text.ids, text.n_sentences
-    return TaggedText(*parts, tags=names, tag_starts=starts, tag_rows=tag_rows.astype(np.int32))
+    return TaggedText(*parts, tags=names, tag_starts=starts, tag_rows=rows)
+
+
+def _tags_for(documents: Offsets, count: int, tags: Targets) -> Targets:
+    """Only a row without a word may lack its tag, as the last rows of a spreadsheet often do."""
+    if len(tags) != count:
+        raise OptionError(
+            f"There are {count:,} documents and {len(tags):,} items in tags. Each item, row "
+            "or line is a document, and so is each of several text files."
+        )
+    if len(untagged := documents[tags.lengths[documents] == 0]):
+        raise OptionError(f"Text {untagged[0] + 1:,} has no tag. Give it one, or leave it out.")
+    if not all(map(is_key, tags.names)):
+        raise OptionTypeError("A tag is a string or an integer, not True or False.")
+    return tags
 
 
 def warn_of_empty_documents(text: TaggedText, vocabulary: Vocabulary, known_tags: int) -> None:
@@ -127,13 +136,3 @@ def warn_of_empty_documents(text: TaggedText, vocabulary: Vocabulary, known_tags
             f"{len(empty):,} of {len(text.tags) - known_tags:,} documents hold no word of the "
             f"vocabulary and get a zero vector. The first has the tag {text.tags[empty[0]]!r}."
         )
-
-
-def _tags_of(number: int, item: Any) -> list[Key]:
-    own = list(item) if isinstance(item, list | tuple | np.ndarray) else [item]
-    if not own or not all(map(is_key, own)):
-        raise OptionTypeError(
-            f"The tag of document {number:,} (from 0) is {item!r:.60}. It must be a string, an "
-            "integer, or a list of those."
-        )
-    return list(dict.fromkeys(map(checked_key, own)))
