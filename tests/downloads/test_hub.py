@@ -1,9 +1,12 @@
 """The real huggingface_hub client, against a local server that answers as the hub does."""
 
 import hashlib
+import io
 import json
 import pickle
 import re
+import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -74,6 +77,9 @@ def test_a_static_model_keeps_its_tokenizer(server, publish, kv, tmp_path, home)
     for name in ("model.safetensors", "tokenizer.json"):
         files[home + name] = files.pop(name)
     del files["config.json" if home else "modules.json"]
+    if home:
+        steps = json.loads(files["modules.json"])
+        files["modules.json"] = [steps[0] | {"path": home.rstrip("/")}, *steps[1:]]
     publish(files | {"onnx/model.onnx": b"unused"})
     mean = kv[["king", "stone"]].mean(axis=0)
     vector = wk.pretrained("hf://me/model").embed("The KING's... King, a stone!")
@@ -109,7 +115,7 @@ def modules(*kinds):
     [
         ({"config.json": {"model_type": "bert"}}, "", r"neural network \(bert\)"),
         (modules("Transformer", "Pooling"), "", r"neural network \(a transformer\)"),
-        (modules("StaticEmbedding", "Dense"), "", "no static model"),
+        (modules("StaticEmbedding", "Dense"), "", "has a Dense step"),
         ({"config.json": {"architecture": "resnet18"}}, "", r"It holds: .*model.safetensors"),
         ({"config.json": {"model_type": "bert"}}, "/pytorch_model.bin", "No weights were"),
         ({"training_args.bin": b"x"}, "", "not clear which file"),
@@ -143,3 +149,31 @@ def test_wrong_names(server, publish):
     for name in ("hf://model", "hf://../model", "me/model"):
         with pytest.raises(wk.OptionError, match="hf://owner/name"):
             wk.pretrained(name)
+
+
+def test_the_members_of_an_archive_are_offered_in_names_that_work(server, publish):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("a.txt", "up 1 0\ndown 0 1\n")
+        archive.writestr("deep/b.txt", "up 1 0 0\ndown 0 1 0\n")
+    publish({"g.zip": content.getvalue()})
+    for name in ("hf://me/model", "hf://me/model/g.zip"):
+        with pytest.raises(wk.FormatError, match="Name the one") as caught:
+            wk.pretrained(name)
+    with pytest.raises(wk.MissingFileError, match=r"It holds: a\.txt"):
+        wk.pretrained("hf://me/model/g.zip/c.txt")
+    first, second = re.findall(r"hf://\S+\.txt", str(caught.value))
+    assert wk.pretrained(first).vector_size == 2
+    assert server.fetched.count(f"{FILES}/g.zip") == 1
+    assert wk.pretrained(second).vector_size == 3
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_terminal_shows_a_bar_if_asked(publish, saved, monkeypatch, progress):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    publish({"v.vec": saved("v.vec")})
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    assert len(wk.pretrained("hf://me/model", progress=progress)) == 3
+    assert ("v.vec" in sys.stderr.getvalue()) == progress

@@ -47,7 +47,7 @@ def test_callers_at_once_share_one_download(server, glove, capsys):
 
 def test_a_wrong_checksum_keeps_nothing(server, saved):
     server.files[f"/{GLOVE}.gz"] = saved("other.txt.gz")
-    with pytest.raises(wk.DownloadError, match="not c289bc5d7f2f02c6dc9f2f9b67641813"):
+    with pytest.raises(wk.DownloadError, match="expected md5:c289bc5d7f2f02c6dc9f2f9b67641813"):
         wk.pretrained(GLOVE)
     assert server.kept() == []
 
@@ -55,7 +55,7 @@ def test_a_wrong_checksum_keeps_nothing(server, saved):
 def test_a_cut_connection_keeps_nothing_even_without_a_checksum(server):
     lines = "".join(f"w{n} 1 2\n" for n in range(70_000)).encode()  # any first part is valid
     server.files["/wiki.de.vec"], server.cut = lines, {"/wiki.de.vec"}
-    with pytest.raises(wk.DownloadError, match=r"wiki.de.vec: the connection broke .* try again"):
+    with pytest.raises(wk.DownloadError, match=r"wiki.de.vec: .*Connection broken.* Try again"):
         wk.pretrained("wiki.de.vec")
     assert server.kept() == []
     server.cut.clear()
@@ -63,7 +63,7 @@ def test_a_cut_connection_keeps_nothing_even_without_a_checksum(server):
 
 
 def test_other_mishaps_are_told_and_can_be_tried_again(server, saved):
-    with pytest.raises(wk.DownloadError, match=r"cc.de.300.vec.gz: the server answers 404"):
+    with pytest.raises(wk.DownloadError, match=r"cc.de.300.vec.gz: 404"):
         wk.pretrained("cc.de.300.vec")
     server.files["/cc.de.300.vec.gz"] = b"<html><body>Sign in to this network</body></html>"
     with pytest.raises(wk.FormatError):

@@ -1,8 +1,10 @@
 """The user's cache: each name is fetched and converted once, and is a kiln file from then on."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from urllib.parse import quote
 from wordkiln.downloads.catalogue import published
 from wordkiln.downloads.hub import SCHEME, HubName, fetch_from_hub
 from wordkiln.downloads.web import fetch_published
-from wordkiln.errors import FileError, FormatError, OptionTypeError, import_extra
+from wordkiln.errors import FileError, FormatError, MissingFileError, OptionTypeError, import_extra
 from wordkiln.formats.fasttext import holds_classifier
 from wordkiln.formats.kiln import looks_like_kiln
 from wordkiln.io.streams import reading
@@ -45,14 +47,14 @@ def pretrained(
 
 def cached_file(name: str, progress: bool, refresh: bool) -> Path:
     """The kiln file of this name, which is made if need be."""
-    stem, fetch = _source(name)
+    stem, origin, fetch = _source(name)
     target = _cache_folder() / f"{stem}.kiln"
     if target.exists() and not refresh:
         return target
     # What was fetched stays in this folder until it is converted, so a lack of memory or of disk
     # does not cost a second download.
-    folder = target.with_suffix(".download")
-    lock = import_extra("filelock", "pretrained").FileLock(target.with_suffix(".lock"))
+    folder = target.with_name(f"{_quoted(origin)}.download")
+    lock = import_extra("filelock", "pretrained").FileLock(folder.with_suffix(".lock"))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         Path(lock.lock_file).touch()
@@ -69,23 +71,30 @@ def cached_file(name: str, progress: bool, refresh: bool) -> Path:
         folder.mkdir(exist_ok=True)
         try:
             _opened(fetch(folder, progress)).save(target)
-        except FormatError:
-            shutil.rmtree(folder, ignore_errors=True)
+        except (FormatError, MissingFileError) as error:
+            # Advice on an archive must give names that work here, and following it costs nothing.
+            error.args = (str(error).replace(str(folder), origin),)
+            if not re.search(r"is an archive of|^The archive", str(error)):
+                shutil.rmtree(folder, ignore_errors=True)
             raise
         shutil.rmtree(folder, ignore_errors=True)
     return target
 
 
-def _source(name: str) -> tuple[str, Fetch]:
-    """What the name is called in the cache, and how to fetch it."""
+def _source(name: str) -> tuple[str, str, Fetch]:
+    """What the name is called in the cache, the name of its origin, and how to fetch it."""
     if not isinstance(name, str):
         raise OptionTypeError(f"name must be a string, not {name!r:.60}. load() opens a file.")
     if (name := name.strip()).startswith(SCHEME):
         model = HubName.parse(name)
-        stem = quote(str(model).removeprefix(SCHEME), safe="@")
-        return f"hub/{stem}", partial(fetch_from_hub, model)
+        origin = str(replace(model, file=None))
+        return f"hub/{_quoted(str(model))}", origin, partial(fetch_from_hub, model)
     file = published(name)
-    return file.name, partial(fetch_published, file)
+    return file.name, file.name, partial(fetch_published, file)
+
+
+def _quoted(name: str) -> str:
+    return quote(name.removeprefix(SCHEME), safe="@")
 
 
 def _cache_folder() -> Path:

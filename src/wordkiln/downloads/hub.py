@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
-from wordkiln.downloads.web import verify
 from wordkiln.errors import DownloadError, FormatError, OptionError, did_you_mean, import_extra
+from wordkiln.formats.model2vec import ENCODING_SETTINGS, model_files, no_table, steps_of
 from wordkiln.io.streams import ending_of
 
 SCHEME = "hf://"
@@ -21,7 +18,6 @@ _NAME = re.compile(r"hf://(\w[\w.-]*/\w[\w.-]*)(?:@([^/]+))?(?:/(.*))?")
 _VECTOR_ENDINGS = (".kiln", ".vec", ".txt", ".bin", ".ftz", ".model", ".kv", ".w2v", ".zip")
 _BY_PRODUCT = re.compile(r"(?i)readme|licen[cs]e|notice|requirements|merges|vocab|tokenizer|spiece")
 _NETWORK = re.compile(r"\.(safetensors|onnx|gguf|pth?|ckpt|h5|msgpack)$|pytorch_model.*\.bin$")
-_STATIC_FILES = ("model.safetensors", "tokenizer.json")
 
 
 @dataclass(frozen=True)
@@ -55,23 +51,27 @@ class _Repository:
             )
         self._commit = info.sha
         self.checksums: dict[str, str | None] = {
-            file.rfilename: file.lfs and f"sha256:{file.lfs.sha256}" for file in info.siblings or ()
+            file.rfilename: file.lfs and file.lfs.sha256 for file in info.siblings or ()
         }
 
     def fetch(self, file: str, *, quietly: bool = False) -> Path:
+        # The client passes arguments of its own to the bar, so only its own kind of bar will do.
+        class Hidden(import_extra("huggingface_hub.utils", "pretrained").tqdm):  # type: ignore[misc]
+            def __init__(self, *arguments: Any, **options: Any) -> None:
+                super().__init__(*arguments, **options | {"disable": True})
+
         with self._errors():
             path = self._api.hf_hub_download(
                 self.name.repository,
                 file,
                 revision=self._commit,
                 local_dir=self._folder,
-                tqdm_class=partial(tqdm, disable=quietly or not self._progress),
+                tqdm_class=None if self._progress and not quietly else Hidden,
             )
-        try:
-            verify(Path(path), self.checksums[file], f"{file} of {self.name}")
-        except DownloadError:
+        expected = self.checksums[file]  # The client itself compares only the sizes.
+        if expected and import_extra("pooch", "pretrained").file_hash(path) != expected:
             Path(path).unlink()
-            raise
+            raise DownloadError(f"{file} of {self.name} has a wrong sha256 checksum. Try again.")
         return Path(path)
 
     def settings(self, file: str, kind: type) -> Any:
@@ -100,35 +100,31 @@ class _Repository:
 
 
 def fetch_from_hub(name: HubName, folder: Path, progress: bool) -> Path:
-    """The file to read, or the folder of a static model."""
+    """The file to read, which may lie in an archive, or the folder of a static model."""
     repository = _Repository(name, folder, progress)
-    if name.file is None and (home := _static_home(repository)) is not None:
-        for file in _STATIC_FILES:
-            repository.fetch(str(home / file))
+    if name.file is None and (needed := _static_files(repository)):
+        for file in needed:
+            repository.fetch(file)
         return folder
     chosen = _vector_file(repository)
     for file in repository.checksums:
         if file.startswith(f"{chosen}.") and file.endswith(".npy"):  # gensim's large arrays
             repository.fetch(file)
-    return repository.fetch(chosen)
+    repository.fetch(chosen)
+    return folder / (name.file or chosen)
 
 
-def _static_home(repository: _Repository) -> PurePosixPath | None:
-    """Where a static model has its files. A model that declares another kind is refused."""
-    modules = [step for step in repository.settings("modules.json", list) if isinstance(step, dict)]
-    steps = {str(step.get("type")).rpartition(".")[2] for step in modules} - {"Normalize"}
+def _static_files(repository: _Repository) -> list[str]:
+    """The files of a static model, if it is one. A model that declares another kind is refused."""
+    steps = steps_of(repository.settings("modules.json", list), repository.name)
     kind = repository.settings("config.json", dict).get("model_type")
-    if steps == {"StaticEmbedding"} or (kind == "model2vec" and not steps):
-        for home in map(PurePosixPath, ("0_StaticEmbedding", ".")):
-            if all(str(home / file) in repository.checksums for file in _STATIC_FILES):
-                return home
-    elif "Transformer" in steps or (kind not in (None, "model2vec") and _has_network(repository)):
-        raise FormatError(
-            f"{repository.name} is a neural network ({kind or 'a transformer'}), not a table of "
-            "vectors, so its weights were not fetched. model2vec's distill can make a table from "
-            "a text encoder."
-        )
-    return None
+    if steps or kind == "model2vec":
+        repository.settings(ENCODING_SETTINGS, dict)  # The folder's reader looks at it.
+        needed = model_files(steps)
+        return needed if set(needed) <= set(repository.checksums) else []
+    if kind and _has_network(repository):
+        raise no_table(repository.name, kind)
+    return []
 
 
 def _has_network(repository: _Repository) -> bool:
@@ -137,10 +133,12 @@ def _has_network(repository: _Repository) -> bool:
 
 def _vector_file(repository: _Repository) -> str:
     name, files = repository.name, list(repository.checksums)
-    if name.file is not None and name.file not in files:
-        raise OptionError(f"There is no {name}.{did_you_mean(name.file, files)}")
     if name.file is not None:
-        files = [name.file]
+        # The name may go on into an archive.
+        named = [file for file in files if f"{name.file}/".startswith(f"{file}/")]
+        if not named or ".." in Path(name.file).parts:
+            raise OptionError(f"There is no {name}.{did_you_mean(name.file, files)}")
+        files = named
     found = [file for file in files if not _NETWORK.search(file)]
     if name.file is None:
         found = [

@@ -1,11 +1,13 @@
 """A folder for TensorBoard's embedding projector."""
 
 import re
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from wordkiln.errors import warn
-from wordkiln.export.shared import exportable, replacing_files
+from wordkiln.export.shared import exportable, write_folder
 from wordkiln.io.atomic import PathLike
 from wordkiln.runtime.checks import Whole
 from wordkiln.vectors.lookup import VectorsLike
@@ -32,9 +34,9 @@ def projector(kv: VectorsLike, folder: PathLike, *, limit: int | None = None) ->
         f"{_BREAKS_A_ROW.sub(lambda match: repr(match[0])[1:-1], str(key))}\t{rank}"
         for rank, key in enumerate(kv.index_to_key[:end], 1)
     ]
-    names = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
-    with replacing_files(folder, names) as (vectors, metadata, config):
-        with vectors.open("wb") as file:
-            np.savetxt(file, kv.vectors[:end], fmt="%.9g", delimiter="\t")
-        metadata.write_bytes("\n".join([*rows, ""]).encode())
-        config.write_bytes(_CONFIG.encode())
+    writers: dict[str, Callable[[Path], object]] = {
+        "vectors.tsv": lambda path: np.savetxt(path, kv.vectors[:end], "%.9g", "\t"),
+        "metadata.tsv": lambda path: path.write_bytes("\n".join([*rows, ""]).encode()),
+        "projector_config.pbtxt": lambda path: path.write_bytes(_CONFIG.encode()),
+    }
+    write_folder(folder, writers)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import shutil
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from wordkiln.errors import OptionError, import_extra
-from wordkiln.export.shared import exportable, replacing_files, text_keys
+from wordkiln.export.shared import exportable, text_keys, write_folder
 from wordkiln.io.atomic import PathLike
 from wordkiln.vectors.keyed import table_of
 from wordkiln.vectors.lookup import VectorsLike
@@ -47,7 +48,6 @@ def spacy(kv: VectorsLike, folder: PathLike | None = None, *, language: str = "e
         with TemporaryDirectory() as scratch:
             nlp.to_disk(scratch)
             files = [path for path in Path(scratch).rglob("*") if path.is_file()]
-            with replacing_files(folder, [str(f.relative_to(scratch)) for f in files]) as drafts:
-                for file, draft in zip(files, drafts, strict=True):
-                    shutil.move(file, draft)
+            movers = {str(file.relative_to(scratch)): partial(shutil.move, file) for file in files}
+            write_folder(folder, movers)
     return nlp

@@ -1,12 +1,14 @@
 """One folder that model2vec and sentence-transformers both load. Writing it needs neither."""
 
 import json
+from functools import partial
+from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from wordkiln.errors import FileError, FormatError
-from wordkiln.export.shared import exportable, pipeline_of, replacing_files, text_keys
+from wordkiln.errors import FormatError
+from wordkiln.export.shared import exportable, pipeline_of, text_keys, write_folder
 from wordkiln.export.static_tokenizer import tokenizer_json
 from wordkiln.io.atomic import PathLike
 from wordkiln.runtime.checks import flag
@@ -39,10 +41,16 @@ def static_model(kv: VectorsLike, folder: PathLike, *, normalize: bool = False) 
             for n, (path, kind) in enumerate(modules)
         ],
     }
-    with replacing_files(folder, ["model.safetensors", *documents]) as (weights, *drafts):
+
+    def write_matrix(path: Path) -> None:
         try:
-            save_file({"embeddings": kv.vectors}, weights)
+            save_file({"embeddings": kv.vectors}, path)
         except SafetensorError as error:
-            raise FileError(f"Cannot write to {folder}: {error}.") from error
-        for draft, document in zip(drafts, documents.values(), strict=True):
-            draft.write_text(json.dumps(document, ensure_ascii=False), "utf-8")
+            raise OSError(str(error)) from error
+
+    writers = {name: partial(_write_json, document) for name, document in documents.items()}
+    write_folder(folder, {"model.safetensors": write_matrix, **writers})
+
+
+def _write_json(document: object, path: Path) -> None:
+    path.write_text(json.dumps(document, ensure_ascii=False), "utf-8")

@@ -1,8 +1,8 @@
 """What the exports share: checks of the vectors, and writing a folder of files."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from wordkiln.data.pipeline import Pipeline
@@ -44,10 +44,9 @@ def text_keys(kv: KeyedVectors, library: str) -> list[str]:
     return keys
 
 
-@contextmanager
-def replacing_files(folder: PathLike, names: Sequence[str]) -> Iterator[list[Path]]:
-    """Temporary names for these files of a folder. They get their own once all are written."""
-    targets = [Path(folder).expanduser() / name for name in names]
+def write_folder(folder: PathLike, writers: Mapping[str, Callable[[Path], object]]) -> None:
+    """Write each named file with its function. None gets its name until all are written."""
+    targets = [Path(folder).expanduser() / name for name in writers]
     there = [target for target in targets if target.exists()]
     if 0 < len(there) < len(targets):
         raise FileError(
@@ -59,4 +58,5 @@ def replacing_files(folder: PathLike, names: Sequence[str]) -> Iterator[list[Pat
     except OSError as error:
         raise file_error("make the folder", folder, error) from error
     with ExitStack() as stack:
-        yield [stack.enter_context(replacing(target)) for target in targets]
+        for target, write in zip(targets, writers.values(), strict=True):
+            write(stack.enter_context(replacing(target)))

@@ -5,7 +5,7 @@ import json
 import statistics
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.formats.stored import StoredVectors
 from wordkiln.io.streams import damaged, reading
 from wordkiln.runtime.checks import Whole
+from wordkiln.runtime.memory import Floats
 
+ENCODING_SETTINGS = "config_sentence_transformers.json"
 _DEFAULT_MAX_LENGTH = 512  # model2vec's, where the config gives none
 
 
@@ -99,15 +101,40 @@ def _text(path: Path) -> str:
         return stream.read().decode("utf-8-sig")
 
 
-def read_static_model(folder: Path) -> tuple[StoredVectors, StaticTokenizer]:
-    home = nested if (nested := folder / "0_StaticEmbedding").is_dir() else folder
-    if not all((home / name).is_file() for name in ("model.safetensors", "tokenizer.json")):
+def _settings(path: Path, default: Any) -> Any:
+    return json.loads(_text(path)) if path.is_file() else default
+
+
+def no_table(source: object, kind: str = "a transformer") -> FormatError:
+    return FormatError(
+        f"{source} is a neural network ({kind}), not a table of vectors. model2vec's distill can "
+        "make a table from a text encoder."
+    )
+
+
+def steps_of(modules: list[Any], source: object) -> dict[str, str]:
+    """The folder of each step in a modules.json. A step that a table cannot do is refused."""
+    listed = [step for step in modules if isinstance(step, dict)]
+    steps = {str(step.get("type")).rpartition(".")[2]: str(step.get("path", "")) for step in listed}
+    if "Transformer" in steps:
+        raise no_table(source)
+    if others := [kind for kind in steps if kind not in ("StaticEmbedding", "Normalize")]:
         raise FormatError(
-            f"{folder} is a folder, but no static model, which has model.safetensors and "
-            "tokenizer.json. Name the file of vectors."
+            f"{source} is no static model: it has a {others[0]} step, without which its vectors "
+            "would be wrong. Open it with sentence-transformers."
         )
+    return steps
+
+
+def model_files(steps: dict[str, str]) -> list[str]:
+    """Where the matrix and the tokenizer lie in the folder."""
+    home = PurePosixPath(steps.get("StaticEmbedding", ""))
+    return [str(home / name) for name in ("model.safetensors", "tokenizer.json")]
+
+
+def read_static_model(folder: Path) -> tuple[StoredVectors, StaticTokenizer]:
     try:
-        return _read(folder, home)
+        return _read(folder)
     except (MemoryError, FormatError, OSError, ImportError):
         raise
     except Exception as error:  # tokenizers and safetensors raise errors of no common kind
@@ -115,27 +142,52 @@ def read_static_model(folder: Path) -> tuple[StoredVectors, StaticTokenizer]:
         raise damaged(folder, reason) from error
 
 
-def _read(folder: Path, home: Path) -> tuple[StoredVectors, StaticTokenizer]:
-    from safetensors import safe_open
+def _matrix(folder: Path, path: Path) -> Floats:
+    from safetensors import deserialize, safe_open
 
-    with safe_open(home / "model.safetensors", "numpy") as file:
+    with safe_open(path, "numpy") as file:
+
+        def floats(name: str) -> Floats:
+            if (dtype := file.get_slice(name).get_dtype()) == "BF16":
+                # NumPy lacks this type, which is the upper half of a float32.
+                raw = dict(deserialize(path.read_bytes()))[name]
+                halves = np.frombuffer(raw["data"], "<u2").reshape(raw["shape"])
+                return (halves.astype(np.uint32) << 16).view(np.float32)
+            if dtype.startswith("F8"):
+                raise FormatError(f"{path} holds 8-bit floats. Save the model with 16 or 32 bits.")
+            return np.array(file.get_tensor(name), np.float32)  # NumPy's own copy gets huge pages.
+
         names = set(file.keys())
         if not (found := names & {"embeddings", "embedding.weight"}) or len(names) > 3:
-            raise FormatError(
-                f"{folder} holds no table of vectors, but a model such as a transformer. "
-                "model2vec's distill can make a table from one."
-            )
-        matrix = file.get_tensor(min(found)).astype(np.float32)  # NumPy's own copy gets huge pages
-        if "mapping" in names:  # tokens share rows
+            raise no_table(folder, "such as a transformer")
+        matrix = floats(min(found))
+        if "mapping" in names:  # Tokens share rows.
             matrix = matrix[file.get_tensor("mapping")]
-        if "weights" in names:
-            matrix = matrix * file.get_tensor("weights").astype(np.float32)[:, None]
-    if (config := folder / "config.json").is_file():
-        options = json.loads(_text(config))
-    else:  # sentence-transformers lists its steps, and cuts no text short
-        steps = _text(modules) if (modules := folder / "modules.json").is_file() else ""
-        options = {"normalize": "Normalize" in steps, "max_length": None}
-    definition = _text(home / "tokenizer.json")
+        return matrix * floats("weights")[:, None] if "weights" in names else matrix
+
+
+def _read(folder: Path) -> tuple[StoredVectors, StaticTokenizer]:
+    steps = steps_of(_settings(folder / "modules.json", []), folder)
+    if not steps and (folder / "0_StaticEmbedding").is_dir():
+        steps = {"StaticEmbedding": "0_StaticEmbedding"}
+    weights, vocabulary = (folder / name for name in model_files(steps))
+    if not (weights.is_file() and vocabulary.is_file()):
+        raise FormatError(
+            f"{folder} is a folder, but no static model, which has model.safetensors and "
+            "tokenizer.json. Name the file of vectors."
+        )
+    encoding = _settings(folder / ENCODING_SETTINGS, {})
+    prompt = encoding.get("prompts", {}).get(encoding.get("default_prompt_name"))
+    if prompt or encoding.get("truncate_dim"):
+        raise FormatError(
+            f"{folder} puts a prompt before each text, or cuts its vectors short, which a table "
+            f"does not do. To go without, delete {ENCODING_SETTINGS}."
+        )
+    matrix = _matrix(folder, weights)
+    # A folder of sentence-transformers has no config.json, and cuts no text short.
+    options = {"normalize": "Normalize" in steps}
+    options |= _settings(folder / "config.json", {"max_length": None})
+    definition = _text(vocabulary)
     tokenizer = StaticTokenizer(definition, _max_length(options), bool(options.get("normalize")))
     if matrix.ndim != 2 or not matrix.shape[1] or len(matrix) != len(tokenizer.keys):
         shape = f"its matrix has the shape {matrix.shape}"
