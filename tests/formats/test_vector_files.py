@@ -3,7 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import wordkiln as wk
@@ -92,6 +92,9 @@ def test_every_bit_comes_back(tmp_path, monkeypatch, format, ending):
     st.integers(1, 3),
     st.sampled_from(FORMATS),
 )
+@example(["a", "a1.e"], 1, "word2vec-text")
+@example(["a", "a1.e"], 2, "word2vec-binary")
+@example(["a", "a1.e"], 3, "glove")
 @pytest.mark.filterwarnings("ignore::wordkiln.WordkilnWarning")
 def test_what_is_written_reads_back_or_is_refused(tmp_path_factory, keys, width, format):
     vectors, path = (
@@ -102,7 +105,8 @@ def test_what_is_written_reads_back_or_is_refused(tmp_path_factory, keys, width,
     try:
         vectors.save(path, format)
     except wk.FormatError:
-        assert format != "kiln"
+        is_plain = all(key.startswith("a") and set(key) <= set("a1.e") for key in keys)
+        assert format != "kiln" and not (keys and is_plain)
         assert path.read_text() == "old"
     else:
         assert_same(KeyedVectors.load(path), vectors)
