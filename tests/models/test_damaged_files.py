@@ -18,7 +18,7 @@ ODD_VALUES = [None, -1, 0, 3, 2**70, 1e308, "x", [], {}, [[]], True]
 
 
 def use(path):
-    """Open the file and run native code on all that it holds."""
+    """Open the file and run native code on all that it holds. Returns how far that got."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         with contextlib.suppress(wk.FormatError):
@@ -27,18 +27,21 @@ def use(path):
             model = wk.load(path)
         except wk.FormatError:
             return "refused"
-        with contextlib.suppress(wk.WordkilnError):
+        try:
             if hasattr(model, "predict"):
                 model.predict(["t1w1", "t1w2"])
             if hasattr(type(model), "wv"):
                 model.wv.most_similar(model.wv.index_to_key[0])
             model.update(TEXT[:9], **({"epochs": 1} if "epochs" in model.options else {}))
-    return "opened"
+        except wk.WordkilnError:
+            return "opened"
+    return "used"
 
 
 @every_model
 def test_a_cut_file_is_refused(name, tmp_path):
     trained(name).save(tmp_path / "whole")
+    assert use(tmp_path / "whole") == "used"
     content = (tmp_path / "whole").read_bytes()
     for length in (0, 5, 9, 40, len(content) // 2, len(content) - 1):
         (tmp_path / f"cut{length}").write_bytes(content[:length])
@@ -81,7 +84,9 @@ def test_a_mutated_file_is_refused_or_safe(name, mutate, tmp_path):
     for seed in range(ROUNDS):
         mutate(np.random.default_rng(seed), tmp_path / "original", tmp_path / str(seed))
         outcomes.add(use(tmp_path / str(seed)))
-    assert "refused" in outcomes
+    # A checksum covers the header. The other mutations come with new checksums, and some of them
+    # must get past the checks, or no native code would have been tried.
+    assert outcomes >= ({"refused"} if mutate is mutate_bytes else {"refused", "used"})
 
 
 def test_files_from_elsewhere_are_named(tmp_path):
