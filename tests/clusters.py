@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-from wordkiln.distributed.trainer import ClusterTrainer
+from wordkiln.distributed.cluster import ClusterSchedule
 
 
 def free_port():
@@ -17,7 +17,7 @@ def free_port():
 
 def after_step(monkeypatch, when, action):
     """Calls `action(actors)` after the step (epoch, step), while later ones are under way."""
-    run = ClusterTrainer.step
+    run = ClusterSchedule.step
 
     def watched(self, epoch, step, *rest):
         tally = run(self, epoch, step, *rest)
@@ -25,7 +25,7 @@ def after_step(monkeypatch, when, action):
             action(self.cluster.group.actors)
         return tally
 
-    monkeypatch.setattr(ClusterTrainer, "step", watched)
+    monkeypatch.setattr(ClusterSchedule, "step", watched)
 
 
 def kill_last(actors):

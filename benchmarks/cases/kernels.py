@@ -12,7 +12,9 @@ import wordkiln as wk
 from benchmarks.harness import Bench, Figures
 from benchmarks.trainers import CBOW, SKIPGRAM
 from wordkiln._native.kernels import spin
-from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.schedules import schedule_for
+from wordkiln.models.base import data_of, job_of, learn, source_of
+from wordkiln.models.run import Run
 from wordkiln.runtime.cpu import usable_instruction_sets
 from wordkiln.runtime.threads import Pool
 
@@ -51,19 +53,19 @@ def training(model_name: str, source: Path | tuple[int, int], simd: str, **optio
     text = source if isinstance(source, Path) else zipf_text(*source)
     counts = []
 
-    class Counted(getattr(wk, model_name)):
-        def _trainer(self, *task: Any) -> Trainer:
-            trainer = super()._trainer(*task)
-            run = trainer.step
+    def counting(settled: Any, *task: Any) -> Any:
+        schedule = schedule_for(job_of(settled, *task), settled.workers)
+        run = schedule.step
 
-            def counted(*arguments: Any) -> tuple[float, float]:
-                counts.append(tally := run(*arguments))
-                return tally
+        def counted(*arguments: Any) -> tuple[float, float]:
+            counts.append(tally := run(*arguments))
+            return tally
 
-            trainer.step = counted
-            return trainer
+        schedule.step = counted
+        return schedule
 
-    model = Counted(wk.Corpus(text, tokenizer="whitespace"), **options).train()
+    model = getattr(wk, model_name)(wk.Corpus(text, tokenizer="whitespace"), **options)
+    learn(model, *data_of(model, source_of(model)), Run(), make_schedule=counting)
     seconds = sum(epoch.seconds for epoch in model.history)
     return {"words": len(model.wv), "millions": sum(count for _, count in counts) / seconds / 1e6}
 

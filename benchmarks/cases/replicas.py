@@ -28,7 +28,7 @@ def on_ray(path: Path) -> Figures:
 
 
 def simulated(path: Path, replicas: int) -> Figures:
-    from wordkiln.distributed.simulation import simulate
+    from tests.simulation import simulate
 
     first = simulate(model := _model(path, epochs=6), replicas)[0]
     figures = {"sent_mb": first.bytes_sent / 1e6}
@@ -44,7 +44,7 @@ def constants(path: Path) -> Figures:
     from wordkiln.data.corpus import encoded_of
     from wordkiln.distributed.exchange import Rounds, Table
     from wordkiln.distributed.replicas import Counts
-    from wordkiln.engine.merging import Matrix, spectra_of
+    from wordkiln.engine.merging import Matrix, Merger
     from wordkiln.models.base import source_of
     from wordkiln.runtime.memory import kernel_rows
     from wordkiln.runtime.threads import Pool
@@ -57,12 +57,14 @@ def constants(path: Path) -> Figures:
     rows, ones = kernel_rows(1_000_000, 100), np.ones(1_000_000, np.float32)
     partners = np.pad(model.embedding("output").vectors[:256], [(0, 0), (0, 12)])
     matrix = Matrix(rows, ones, ones, 0, lambda: partners)
-    table, pool = Table(matrix, Rounds(8, 6, 10**9)), Pool(1)
+    merger = Merger({"rows": matrix})
+    merger.measure()
+    table, pool = Table(merger, "rows", Rounds(8, 6, 10**9)), Pool(1)
 
     def merge() -> None:
         own = table.take(0, pool)
         parts = table.by_owner(own)
-        table.merged([parts[0]] * 8, spectra_of([matrix])[0], 0.02, 1)
+        table.merged([parts[0]] * 8, 0.02, 1)
         table.swap(own, parts, pool)
         merged.append(len(own.places))
 

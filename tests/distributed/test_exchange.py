@@ -8,6 +8,7 @@ import planted
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from simulation import simulate
 
 import wordkiln as wk
 from wordkiln._native.kernels import add_changes, take_changes
@@ -15,7 +16,6 @@ from wordkiln.data.corpus import encoded_of
 from wordkiln.data.sources.texts import texts_of
 from wordkiln.distributed.exchange import periods
 from wordkiln.distributed.parts import file_shares, split
-from wordkiln.distributed.simulation import simulate
 from wordkiln.io import stretches
 from wordkiln.io.text import lines
 
@@ -35,7 +35,7 @@ def test_replicas_find_the_planted_structure_and_end_alike(kind, options, count)
     replicas = simulate(model, count)
     assert planted.analogy_accuracy(model.wv) > 0.9
     for replica in replicas[1:]:  # the model has taken the first one's arrays
-        np.testing.assert_allclose(replica.trainer.weights().vectors, model.wv.vectors, atol=1e-4)
+        np.testing.assert_allclose(replica.job.weights().vectors, model.wv.vectors, atol=1e-4)
 
 
 def test_frozen_words_keep_their_bytes():

@@ -20,7 +20,7 @@ TEXT = [["a", "b"]] * 9
     ],
 )
 def test_other_models_are_refused(kind, options):
-    with pytest.raises(wk.OptionError, match=f"negative sampling, and GloVe, not {kind}"):
+    with pytest.raises(wk.OptionError, match=f"Shards cannot train {kind}"):
         wk.distributed.train(getattr(wk, kind)(TEXT, **options))
 
 

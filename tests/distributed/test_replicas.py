@@ -14,7 +14,7 @@ from clusters import after_step, kill_last, remove_node, s3_server
 
 import wordkiln as wk
 from wordkiln.cli import main
-from wordkiln.distributed.replicas import ReplicaTrainer
+from wordkiln.distributed.replicas import ReplicaSchedule
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.usefixtures("cluster")
@@ -38,8 +38,8 @@ def examples(monkeypatch):
         found.append((tally := account(self, *step))[1])
         return tally
 
-    account, found = ReplicaTrainer._account, []
-    monkeypatch.setattr(ReplicaTrainer, "_account", counted)
+    account, found = ReplicaSchedule._account, []
+    monkeypatch.setattr(ReplicaSchedule, "_account", counted)
     return found
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from simulation import Queues
 
 import wordkiln as wk
 from wordkiln._native.kernels import GloveKernel
@@ -14,14 +15,11 @@ from wordkiln.data.corpus import encoded_of, pipeline_of
 from wordkiln.distributed.actors import cores_for_each
 from wordkiln.distributed.agreement import Machine, agreed_kernels, this_machine
 from wordkiln.distributed.rotation import INPUT, OUTPUT, SIDES, Layout, Shard, usable_shards
-from wordkiln.distributed.simulation import Queues
 from wordkiln.distributed.text import runs_of
-from wordkiln.engine.blocks import JobTrainer, Share
-from wordkiln.models.base import learn, source_of
-from wordkiln.models.glove.model import glove_job
+from wordkiln.engine.blocks import Blocks, Share
+from wordkiln.models.base import job_of, learn, source_of
 from wordkiln.models.run import Run
-from wordkiln.models.word2vec.model import skipgram_job
-from wordkiln.models.word2vec.sampling import Plan
+from wordkiln.models.word2vec.sampling import Sampler
 from wordkiln.runtime.blocks import run_phase
 from wordkiln.runtime.threads import Pool
 
@@ -66,10 +64,10 @@ def test_every_bucket_meets_its_blocks_in_the_local_order(buckets, count, thread
     assert sum(shard.bytes_sent for shard in shards) == 2 * count * 64 * buckets * (count > 1)
 
 
-class ThreadedTrainer(JobTrainer):
-    def __init__(self, job, weights, text, count):
-        super().__init__(job)
-        self._dealt, self._layout = job.deal(weights), Layout(job.buckets, count, 1)
+class ThreadedShards(Blocks):
+    def __init__(self, job, text, count):
+        self.job, self.plan = job, job.plan
+        self._dealt, self._layout = job.deal(), Layout(job.buckets, count, 1)
         self._shards = shards_of(self._layout, self._dealt[0].shape[1:])
         self._examples = [pickle.loads(pickle.dumps(job.examples)) for _ in range(count)]
         for number, examples in enumerate(self._examples):
@@ -99,26 +97,26 @@ class ThreadedTrainer(JobTrainer):
 def test_shards_give_the_local_bytes_with_frozen_words(kind, count, folder, make, contents):
     init = wk.KeyedVectors(["w1", "w2", "w7"], np.random.default_rng(0).normal(size=(3, 8)) / 9)
     model, local = (make(kind, folder, init=init, freeze=["w1", "w2"]) for _ in range(2))
-    corpus, make_job = source_of(model), skipgram_job if kind == "Word2Vec" else glove_job
+    corpus = source_of(model)
 
-    def make_trainer(settled, task, weights):
-        return ThreadedTrainer(make_job(settled, task, weights), weights, task.text, count)
+    def make_schedule(settled, task, weights):
+        return ThreadedShards(job_of(settled, task, weights), task.text, count)
 
-    learn(model, encoded_of(corpus), pipeline_of(corpus), Run(), make_trainer=make_trainer)
+    learn(model, encoded_of(corpus), pipeline_of(corpus), Run(), make_schedule=make_schedule)
     assert contents(model) == contents(local.train())
 
 
 def test_each_chunk_is_subsampled_by_one_shard(folder, make, monkeypatch):
-    def counted(plan, ids, epoch, chunk):
-        sampled.append((epoch, chunk))
-        return sample(plan, ids, epoch, chunk)
+    def counted(sampler, ids, chunk):
+        sampled.append(chunk)
+        return sample(sampler, ids, chunk)
 
-    def make_trainer(settled, task, weights):
-        return ThreadedTrainer(skipgram_job(settled, task, weights), weights, task.text, 4)
+    def make_schedule(settled, task, weights):
+        return ThreadedShards(job_of(settled, task, weights), task.text, 4)
 
-    sample, sampled, model = Plan.sample, [], make("Word2Vec", folder)
-    monkeypatch.setattr(Plan, "sample", counted)
-    learn(model, encoded_of(source_of(model)), None, Run(), make_trainer=make_trainer)
+    sample, sampled, model = Sampler.sample, [], make("Word2Vec", folder)
+    monkeypatch.setattr(Sampler, "sample", counted)
+    learn(model, encoded_of(source_of(model)), None, Run(), make_schedule=make_schedule)
     assert len(sampled) == len(set(sampled)) > 100
 
 

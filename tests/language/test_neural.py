@@ -92,15 +92,15 @@ def test_a_run_broken_in_mid_epoch_resumes_to_the_same_bytes(text, held_out, tmp
         model = wk.NeuralLM(text, vector_size=8, epochs=3, batch_size=300)
         return model.train(validation=held_out, patience=2, **arguments)
 
-    unbroken, run, steps = train(), descent.Descent.step, []
+    unbroken, run, steps = train(), descent.NeuralJob.train, []
 
-    def breaking(self, epoch, step, *rest):
-        steps.append((epoch, step))
+    def breaking(self, chunk, pool):
+        steps.append((chunk.epoch, chunk.place))
         if len(steps) == 7:
             raise KeyboardInterrupt
-        return run(self, epoch, step, *rest)
+        return run(self, chunk, pool)
 
-    monkeypatch.setattr(descent.Descent, "step", breaking)
+    monkeypatch.setattr(descent.NeuralJob, "train", breaking)
     with pytest.raises(KeyboardInterrupt):
         train(checkpoint=tmp_path / "run.kiln", checkpoint_seconds=0)
     resumed = train(checkpoint=tmp_path / "run.kiln")

@@ -5,8 +5,8 @@ import pytest
 from planted import grid_sentences
 
 import wordkiln as wk
-from wordkiln.models.word2vec import groups, trainers
-from wordkiln.models.word2vec.chunks import ChunkTrainer
+from wordkiln.models.word2vec import groups
+from wordkiln.models.word2vec.config import Word2VecConfig
 
 TEXT = grid_sentences(300)
 PLAIN = {"vector_size": 20, "epochs": 2, "min_count": 1, "workers": 1, "alpha": 0.02, "sample": 0}
@@ -19,7 +19,7 @@ def assert_grouping_changes_nothing(monkeypatch, job):
         return np.vstack([found.vectors, *(found[key] for key in unseen)])
 
     grouped = vectors()
-    monkeypatch.setattr(trainers, "GroupTrainer", ChunkTrainer)
+    monkeypatch.setattr(Word2VecConfig, "groups_ngrams", False)
     single = vectors()
     assert not np.array_equal(grouped, single)  # they round differently, so both ran
     np.testing.assert_allclose(grouped, single, atol=1e-3 * np.abs(single).max())

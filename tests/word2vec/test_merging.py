@@ -7,7 +7,7 @@ from word2vec_reference import GO_ON, SEED, Problem
 
 import wordkiln as wk
 from wordkiln._native import kernels
-from wordkiln.models.word2vec import rounds
+from wordkiln.engine import rounds
 from wordkiln.runtime.memory import aligned_zeros, in_kernel_layout, with_padding
 
 NAMES = ("inputs", "outputs", "nodes", "ngrams")
@@ -107,14 +107,14 @@ def test_rounds_give_the_same_bytes_on_any_threads(topics, kind, options, monkey
             topics, vector_size=16, epochs=20, deterministic=True, workers=workers, **options
         )
 
-    def watched(self, epoch, chunks, *rest):
+    def watched(self, chunks, *rest):
         widths.append(len(chunks))
         if len(widths) == stop_at:
             raise KeyboardInterrupt
-        return run(self, epoch, chunks, *rest)
+        return run(self, chunks, *rest)
 
-    run, widths, stop_at = rounds.RoundTrainer._round, [], 0
-    monkeypatch.setattr(rounds.RoundTrainer, "_round", watched)
+    run, widths, stop_at = rounds.Rounds._round, [], 0
+    monkeypatch.setattr(rounds.Rounds, "_round", watched)
     expected = model(1).train()
     assert max(widths) == 4
     widths, stop_at = [], 100

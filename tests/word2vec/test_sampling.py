@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordkiln._native.kernels import Sample, alias_table, draw_noise
-from wordkiln.models.word2vec.sampling import Plan, keep_chances, noise_chances
+from wordkiln.engine.plan import Plan, TextPlan
+from wordkiln.models.word2vec.sampling import keep_chances, noise_chances
 
 KEEP_ALL = np.array([[word, 2**31] for word in range(1000)], np.uint32)
 sentences = st.lists(st.lists(st.integers(0, 30), min_size=1, max_size=12), min_size=1, max_size=8)
@@ -78,12 +79,12 @@ def test_blocks_hold_exactly_the_pairs_of_the_windows(sentences, shards):
     assert found == pairs_of(sample)
 
 
-@given(st.integers(1, 10**6), st.integers(1, 10**6))
-def test_each_epoch_covers_the_corpus_once(length, step):
-    plan = Plan(KEEP_ALL, length, window=5, epochs=2, alpha=0.05, min_alpha=0.01, seed=1)
-    spans = sorted(chunk[1:] for places in plan.steps(step) for chunk in plan.chunks(1, places))
+@given(st.sampled_from([Plan, TextPlan]), st.integers(1, 10**5), st.integers(1, 40))
+def test_each_epoch_covers_the_corpus_once(kind, length, steps):
+    plan = kind(length, 256, epochs=2, alpha=0.05, min_alpha=0.01, steps=steps)
+    spans = sorted((c.begin, c.end) for step in range(steps) for c in plan.chunks(1, step))
     assert [begin for begin, _ in spans] + [length] == [0] + [end for _, end in spans]
-    rates = plan.rate(0, 0), plan.rate(1, 0), plan.rate(1, plan.n_chunks)
+    rates = plan.rate_at(0), plan.rate_at(1), plan.chunks(1, steps - 1)[-1].rates[1]
     assert rates == pytest.approx((0.05, 0.03, 0.01))
 
 

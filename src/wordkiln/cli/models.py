@@ -1,31 +1,22 @@
 """The models by name, and their options as flags. Both come from the models' own declarations."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
-import wordkiln
-from wordkiln.cli.predict import save_classifier
+from wordkiln.cli.documents import open_documents
+from wordkiln.cli.predict import source_of_files
+from wordkiln.cli.texts import open_corpus
+from wordkiln.data.pipeline import Pipeline
+from wordkiln.errors import OptionError, warn
 from wordkiln.formats.endings import FORMATS, output_format
 from wordkiln.io.streams import ending_of
-from wordkiln.models.classifier.model import Classifier
-from wordkiln.models.embeddings import VectorModel
 from wordkiln.models.options import Option, options_of
+from wordkiln.models.registry import KINDS, Kind, kind_of
 from wordkiln.runtime.checks import Number, OneOf, Whole, flag, window
 
-_CLASS_NAMES = {
-    "word2vec": "Word2Vec",
-    "fasttext": "FastText",
-    "doc2vec": "Doc2Vec",
-    "glove": "GloVe",
-    "ppmi": "PPMI",
-    "lsa": "LSA",
-    "neural-lm": "NeuralLM",
-    "ngram-lm": "NGramLM",
-    "classifier": "Classifier",
-}
-MODELS: dict[str, Any] = {name: getattr(wordkiln, kind) for name, kind in _CLASS_NAMES.items()}
+MODELS: dict[str, Any] = {kind.command: kind.model_class for kind in KINDS.values() if kind.command}
 
 
 def flag_of(name: str) -> str:
@@ -51,26 +42,54 @@ def given_options(values: Mapping[str, Any], allowed: Collection[str], what: str
     return given
 
 
+def open_data(
+    kind: Kind,
+    paths: Sequence[str],
+    reading: Mapping[str, Any],
+    tags: str | None = None,
+    like: Pipeline | None = None,
+) -> tuple[Any, dict[str, Any]]:
+    """The files as this kind of model takes them, and the options that must go with them."""
+    if kind.reads == "labelled":
+        options = given_options(reading, options_of(kind.model_class), f"--model {kind.command}")
+        return source_of_files(paths), options
+    if kind.reads == "documents":
+        corpus, tag_column = open_documents(paths, tags, like, **reading)
+        return corpus, {} if tag_column is None else {"tags": tag_column}
+    return open_corpus(paths, like, **reading), {}
+
+
 def model_format(model_class: type, output: str, format: str | None) -> str | None:
-    """The format to write a model's vectors in, or None for the whole model. Call it first."""
-    has_vectors, is_classifier = (issubclass(model_class, k) for k in (VectorModel, Classifier))
+    """The format to write in, or None for a kiln file. Call it before the training."""
+    kind, has_vectors = kind_of(model_class), hasattr(model_class, "wv")
     if format and not has_vectors:
-        raise click.UsageError(f"{model_class.__name__} has no vectors for --format to write.")
-    if format == "fasttext" and not is_classifier:
-        raise click.UsageError("--format fasttext is for --model classifier.")
-    if format or (is_classifier and ending_of(output) == ".bin"):
-        return format
+        raise click.UsageError(f"{kind.name} has no vectors for --format to write.")
+    if format and format not in (*FORMATS, kind.bin_format):
+        owners = [str(each.command) for each in KINDS.values() if each.bin_format == format]
+        raise click.UsageError(f"--format {format} is for --model {' or '.join(owners)}.")
+    if format or (kind.bin_format and ending_of(output) == ".bin"):
+        return format or kind.bin_format
     named = output_format(output, None, FORMATS if has_vectors else ("kiln",))
+    if named != "kiln" and kind.holds:
+        raise click.UsageError(
+            f"A file named {output} would hold only word vectors, and lose the {kind.holds}. "
+            "End the name with .kiln. If word vectors are all that you want, train with "
+            f"--format {named}, or run wordkiln convert on the model."
+        )
     return None if named == "kiln" else named
 
 
 def save_model(model: Any, output: str, format: str | None) -> None:
-    if isinstance(model, Classifier):
-        save_classifier(model, output, format)
-    elif format:
+    if format is None:
+        model.save(output)
+    elif format != kind_of(type(model)).bin_format:
         model.wv.save(output, format)
     else:
-        model.save(output)
+        try:
+            model.save(output, format)
+        except OptionError as error:  # the training must not be lost
+            warn(f"{error} {output} is written as a kiln file, which wordkiln opens.")
+            model.save(output, "kiln")
 
 
 def _flag(name: str, by_model: Mapping[str, Option]) -> click.Option:

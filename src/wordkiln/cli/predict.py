@@ -15,9 +15,9 @@ from wordkiln.cli.files import kiln_file
 from wordkiln.cli.texts import reading_options, text_files
 from wordkiln.data.labelled import Label
 from wordkiln.data.sources.texts import texts_of
-from wordkiln.errors import FormatError, OptionError, warn
+from wordkiln.errors import FormatError
 from wordkiln.formats.fasttext import holds_classifier
-from wordkiln.io.streams import ending_of, reading
+from wordkiln.io.streams import reading
 from wordkiln.models.classifier.model import Classifier, predictions
 from wordkiln.models.classifier.predictor import Guesses
 from wordkiln.models.loading import load
@@ -69,18 +69,6 @@ def command(
 def source_of_files(paths: Sequence[str]) -> str | list[Path]:
     text_files(paths)
     return paths[0] if len(paths) == 1 else [Path(path) for path in paths]
-
-
-def save_classifier(model: Classifier, path: str, format: str | None) -> None:
-    """A name that ends with .bin asks for fastText's format, if the model can have it."""
-    if format not in (None, "fasttext"):
-        return model.wv.save(path, format)
-    if format or ending_of(path) == ".bin":
-        try:
-            return model.save(path, "fasttext")
-        except OptionError as error:  # the training must not be lost
-            warn(f"{error} {path} is written as a kiln file, which wordkiln opens.")
-    return model.save(path, "kiln")
 
 
 def classifier_at(path: str) -> Classifier | None:

@@ -7,18 +7,22 @@ from typing import Any
 import click
 
 from wordkiln.cli.common import json_option, print_json, print_line
-from wordkiln.cli.documents import open_documents
 from wordkiln.cli.files import FORMATS, check_output, typed_key
-from wordkiln.cli.models import MODELS, given_options, model_flags, model_format, save_model
-from wordkiln.cli.predict import source_of_files
+from wordkiln.cli.models import (
+    MODELS,
+    given_options,
+    model_flags,
+    model_format,
+    open_data,
+    save_model,
+)
 from wordkiln.cli.texts import open_corpus, progress_option, reading_options, text_files
-from wordkiln.data.corpus import pipeline_of
+from wordkiln.data.corpus import Corpus, pipeline_of
 from wordkiln.data.phrases import Phrases
 from wordkiln.data.tokenizers import NAMED
 from wordkiln.models.base import Model, state_of
-from wordkiln.models.classifier.model import Classifier
-from wordkiln.models.doc2vec.model import Doc2Vec
 from wordkiln.models.options import options_of
+from wordkiln.models.registry import kind_of
 from wordkiln.models.run import Run
 from wordkiln.vectors.keyed import KeyedVectors
 
@@ -110,20 +114,13 @@ def command(
         init = options["init"] = KeyedVectors.load(options["init"])
         options["freeze"] = init if freeze_all else [typed_key(init, word) for word in freeze]
         options.setdefault("vector_size", init.vector_size)
-    model: Model[Any]
-    corpus = None
-    if model_class is Classifier:
-        options |= given_options(reading, options_of(Classifier), "--model classifier")
-        model, run["validation"] = Classifier(source_of_files(paths), **options), validation
-    else:
-        if model_class is Doc2Vec:
-            corpus, options["tags"] = open_documents(paths, options.get("tags"), **reading)
-        else:
-            corpus = open_corpus(paths, **reading)
-        model = model_class(corpus, **options)
-        if validation:
-            like = {name: reading[name] for name in ("encoding", "column")}
-            run["validation"] = open_corpus([validation], pipeline_of(corpus), **like)
+    source, added = open_data(kind_of(model_class), paths, reading, options.get("tags"))
+    model: Model[Any] = model_class(source, **options | added)
+    corpus = source if isinstance(source, Corpus) else None
+    run["validation"] = validation
+    if validation and corpus:
+        like = {name: reading[name] for name in ("encoding", "column")}
+        run["validation"] = open_corpus([validation], pipeline_of(corpus), **like)
     if ray is None and replicas is None:
         model.train(**run)
         tokens = corpus.n_tokens if corpus else sum(model.counts.values())

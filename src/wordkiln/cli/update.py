@@ -6,16 +6,14 @@ from typing import Any
 import click
 
 from wordkiln.cli.common import json_option, print_json, print_line
-from wordkiln.cli.documents import open_documents
 from wordkiln.cli.files import check_output, kiln_file
-from wordkiln.cli.models import given_options, model_flags, model_format, save_model
-from wordkiln.cli.predict import source_of_files
-from wordkiln.cli.texts import open_corpus, progress_option, reading_options, text_files
+from wordkiln.cli.models import given_options, model_flags, model_format, open_data, save_model
+from wordkiln.cli.texts import progress_option, reading_options, text_files
 from wordkiln.errors import FormatError
 from wordkiln.models.base import Model, state_of, update_options
-from wordkiln.models.classifier.model import Classifier
-from wordkiln.models.doc2vec.model import Doc2Vec
 from wordkiln.models.loading import load
+from wordkiln.models.options import options_of
+from wordkiln.models.registry import kind_of
 
 _SHOWN = 10
 
@@ -59,17 +57,10 @@ def command(
     format = model_format(type(model), output, None) if output else None
     output = output or path
     model.workers = workers
-    if isinstance(model, Classifier):
-        table = {"column": column, "label": label, "encoding": encoding}
-        update = model.update(source_of_files(paths), progress=progress, **table, **options)
-    else:
-        given_options({"label": label}, (), f"An update of {kind}")
-        like, reading = state_of(model).pipeline, {"encoding": encoding, "column": column}
-        if isinstance(model, Doc2Vec):
-            corpus, options["tags"] = open_documents(paths, options.get("tags"), like, **reading)
-        else:
-            corpus = open_corpus(paths, like, **reading)
-        update = model.update(corpus, progress=progress, **options)
+    options |= given_options({"label": label}, options_of(type(model)), f"An update of {kind}")
+    reading, like = {"encoding": encoding, "column": column}, state_of(model).pipeline
+    source, added = open_data(kind_of(type(model)), paths, reading, options.get("tags"), like)
+    update = model.update(source, progress=progress, **options | added)
     save_model(model, output, format)
     if as_json:
         drift = update.drift and asdict(update.drift)

@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from wordkiln.data.corpus import Corpus, Source, warn_about
 from wordkiln.data.tokenizers import BY_CHUNK
 from wordkiln.distributed.parts import Parts
-from wordkiln.distributed.replicas import Replicas, ReplicaTrainer, SpreadText
+from wordkiln.distributed.replicas import Recipe, Replicas, ReplicaSchedule, SpreadText
 from wordkiln.distributed.session import checked_address, connected
-from wordkiln.distributed.shards import Shards, ShardTrainer
+from wordkiln.distributed.shards import Shards, ShardSchedule
 from wordkiln.distributed.text import read, remote_ids
 from wordkiln.engine.blocks import BlockJob
-from wordkiln.engine.merging import MakeReplica
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.io.atomic import PathLike
 from wordkiln.limits import MAX_REPLICAS
-from wordkiln.models.base import Model, data_of, learn, source_of
-from wordkiln.models.classifier.model import Classifier, classifier_replicas
-from wordkiln.models.glove.model import GloVe, glove_job
+from wordkiln.models.base import Model, data_of, job_of, learn, source_of, training
+from wordkiln.models.registry import KINDS, kind_of
 from wordkiln.models.run import Callback, Run, Task
-from wordkiln.models.word2vec.fasttext import FastText
-from wordkiln.models.word2vec.model import Word2Vec, skipgram_job, word2vec_replicas
 from wordkiln.runtime.checks import Whole
 
-Supported = TypeVar("Supported", bound=Word2Vec | GloVe | Classifier)
+Supported = TypeVar("Supported", bound=Model[Any])
 
 _DEFAULT_SHARDS = 4
 
@@ -55,7 +51,7 @@ def train(
         replicas: How many actors each hold the whole model and train a part of the text. Usually
             one for each node. For `Word2Vec`, `FastText` and `Classifier`.
         shards: How many actors share a skip-gram or GloVe model: a power of two, by default 4. The
-            result has the bytes of local training with `deterministic=True`.
+            result is bit-identical to local training with `deterministic=True`.
         address: The cluster's "host:port", or "auto". By default, the Ray that this program is
             connected to, or that of RAY_ADDRESS, or else a local one that lasts for this call.
         checkpoint_seconds: Also the most work that a lost worker costs, with or without a
@@ -76,77 +72,66 @@ def train_on_ray(
         )
     if replicas is None:
         shards = Whole(1)("shards", _DEFAULT_SHARDS if shards is None else shards)
-        training = partial(_train_shards, _job_maker(model), shards)
+        train_there = partial(_train_shards, shards, options_for(model, "shards"))
     elif shards is None:
-        replicas = Whole(1, MAX_REPLICAS)("replicas", replicas)
-        training = partial(_train_replicas, replica_maker(model), replicas)
+        run = replace(run, replicas=Whole(1, MAX_REPLICAS)("replicas", replicas))
+        train_there = partial(_train_replicas, options_for(model, "replicas"))
     else:
         raise OptionError("Give replicas, for speed, or shards, for room; not both.")
-    address, source = checked_address(address), source_of(model)
-    with connected(address):
-        return training(model, source, run)
+    address = checked_address(address)
+    with training(model):
+        source = source_of(model)
+        with connected(address):
+            return train_there(model, source, run)
+
+
+def options_for(model: Model[Any], mode: str) -> dict[str, Any]:
+    """The options that "replicas" or "shards" settle. A model that does not suit is refused."""
+    kind, options = kind_of(type(model)), model.options
+
+    def misfits(mode: str) -> str | None:
+        if (needs := getattr(kind, mode)) is None:
+            return kind.name
+        unfit = [f"{n}={options[n]!r}" for n in needs if options[n] not in (None, *needs[n])]
+        return f"{kind.name} with {' and '.join(unfit)}" if unfit else None
+
+    if found := misfits(mode):
+        able = ", ".join(name for name, each in KINDS.items() if getattr(each, mode) is not None)
+        other = "shards" if mode == "replicas" else "replicas"
+        advice = "Use one machine" if misfits(other) else f"Pass {other}="
+        raise OptionError(f"{mode.title()} cannot train {found}; they are for {able}. {advice}.")
+    if mode == "replicas" and options.get("deterministic"):
+        raise OptionError("Replicas do not give the same bytes each time. Drop deterministic=True.")
+    settled = {n: values[0] for n, values in getattr(kind, mode).items() if options[n] is None}
+    # The model's options must say how it was trained.
+    return settled | ({"deterministic": mode == "shards"} if "deterministic" in options else {})
 
 
 def _train_shards(
-    make_job: Callable[..., BlockJob[Any]], shards: int, model: Model[Any], source: Any, run: Run
+    shards: int, options: dict[str, Any], model: Model[Any], source: Any, run: Run
 ) -> int:
-    def make_trainer(settled: Model[Any], task: Task[Any], weights: Any) -> ShardTrainer[Any]:
-        job, ids = make_job(settled, task, weights), remote_ids(task.data)
-        cluster = Shards(job.examples, job.deal(weights), ids, shards, model.workers)
-        return ShardTrainer(job, stack.enter_context(closing(cluster)), run.checkpoint_seconds)
+    def make_schedule(settled: Model[Any], task: Task[Any], weights: Any) -> ShardSchedule[Any]:
+        job = cast(BlockJob[Any], job_of(settled, task, weights))
+        cluster = Shards(job.examples, job.deal(), remote_ids(job.data), shards, model.workers)
+        return ShardSchedule(job, stack.enter_context(closing(cluster)), run.checkpoint_seconds)
 
-    # The model's options must say how it was trained.
-    changes = {"deterministic": True} if isinstance(model, Word2Vec) else {}
     data, pipeline = read(source, model.workers) if isinstance(source, Corpus) else (source, None)
     with ExitStack() as stack:
-        learn(model, data, pipeline, run, changes, make_trainer)
+        learn(model, data, pipeline, run, options, make_schedule)
     return data.n_tokens if isinstance(source, Corpus) else 0
 
 
-def _train_replicas(
-    maker: Callable[..., MakeReplica], replicas: int, model: Model[Any], source: Any, run: Run
-) -> int:
-    def make_trainer(settled: Model[Any], task: Task[Any], weights: Any) -> ReplicaTrainer[Any]:
-        make = maker(settled, task, weights)
-        return ReplicaTrainer(cluster, make, weights, text, run.checkpoint_seconds)
+def _train_replicas(options: dict[str, Any], model: Model[Any], source: Any, run: Run) -> int:
+    def make_schedule(settled: Model[Any], task: Task[Any], weights: Any) -> ReplicaSchedule[Any]:
+        recipe, ids = Recipe.of(settled, task), text.n_tokens + text.n_sentences
+        return ReplicaSchedule(cluster, recipe, weights, ids, run.checkpoint_seconds)
 
-    tokenizer = model.tokenizer if isinstance(model, Classifier) else None
-    parts = Parts(source, replicas, tokenizer, partial(data_of, model, source))
+    tokenizer = getattr(model, "tokenizer", None)
+    parts = Parts(source, run.replicas, tokenizer, partial(data_of, model, source))
     with closing(Replicas(parts, model.workers)) as cluster:
         text = SpreadText(cluster)
         if not parts.is_read_here and parts.pipeline and isinstance(source, Corpus):
             cut_by_us = parts.pipeline.tokenizer in BY_CHUNK
             warn_about(text, cut_by_us=cut_by_us, from_files=parts.are_files)
-        run = replace(run, replicas=replicas)
-        learn(model, text, parts.pipeline, run, None, make_trainer)
+        learn(model, text, parts.pipeline, run, options, make_schedule)
     return text.n_tokens
-
-
-def _job_maker(model: Model[Any]) -> Callable[..., BlockJob[Any]]:
-    found = type(model).__name__
-    if isinstance(model, GloVe):
-        return glove_job
-    if isinstance(model, Word2Vec) and not isinstance(model, FastText):
-        if (model.architecture, model.objective) == ("skipgram", "negative"):
-            return skipgram_job
-        found += f" with architecture={model.architecture!r} and objective={model.objective!r}"
-    advice = "Pass replicas=" if isinstance(model, Word2Vec | Classifier) else "Use one machine"
-    raise OptionError(
-        f"Shards train skip-gram with negative sampling, and GloVe, not {found}. {advice}."
-    )
-
-
-def replica_maker(model: Model[Any]) -> Callable[..., MakeReplica]:
-    if not isinstance(model, Word2Vec | Classifier):
-        advice = "Pass shards=" if isinstance(model, GloVe) else "Use one machine"
-        raise OptionError(
-            f"Replicas train Word2Vec, FastText and Classifier, not {type(model).__name__}. "
-            f"{advice}."
-        )
-    if model.deterministic:
-        raise OptionError("Replicas do not give the same bytes each time. Drop deterministic=True.")
-    if isinstance(model, Classifier):
-        return classifier_replicas
-    if model.objective == "softmax":
-        raise OptionError("Replicas cannot train objective='softmax'. Use another objective.")
-    return word2vec_replicas

@@ -8,20 +8,23 @@ at whose end each replica swaps its own change for the merged one.
 import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln._native.kernels import Spectrum, add_changes, take_changes
+from wordkiln._native.kernels import add_changes, take_changes
 from wordkiln.distributed.transport import Transport
-from wordkiln.engine.merging import Matrix, Replicable, spectra_of
-from wordkiln.engine.trainer import Tally, total
+from wordkiln.engine.job import ChunkJob, Tally, total
+from wordkiln.engine.merging import Matrix, Merger
+from wordkiln.engine.schedules import Hogwild
+from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 _ROUNDS_IN_A_STEP = 4
+_FEWEST_CHUNKS_IN_A_ROUND = 4
 _ROWS_AT_ONCE = 1024
 _ROUNDS_FOR_EACH_DOUBLING = 56  # of the replicas, in a whole run
 _MOST_IDS_IN_A_ROUND = 1 << 27  # for each replica: some seconds
@@ -82,8 +85,10 @@ def periods(uses: NDArray[Any], rounds: int, merges: float) -> NDArray[np.int64]
 class Table:
     """The rows of a matrix that the text can change, and each as the other replicas know it."""
 
-    def __init__(self, matrix: Matrix, rounds: Rounds) -> None:
-        self.matrix, self.width = matrix, matrix.rows.shape[1]
+    def __init__(self, merger: Merger, name: str, rounds: Rounds) -> None:
+        self._merger, self._name = merger, name
+        self.matrix = matrix = merger.matrices[name]
+        self.width = matrix.rows.shape[1]
         self._rows = np.flatnonzero(matrix.uses).astype(np.int32)
         self._known = matrix.rows[self._rows]
         self._periods = periods(
@@ -91,7 +96,7 @@ class Table:
         )
         places = np.arange(len(self._rows), dtype=np.int32)
         self._by_period = {int(p): places[self._periods == p] for p in np.unique(self._periods)}
-        # Not in turn: the rows that are due together lie a power of two apart.
+        # Hash rows to owners: round-robin would give one owner all the rows that are due together.
         scattered = places * np.uint32(0x9E3779B1).view(np.int32) >> 16 & 0xFFFF
         self._owners, self._replicas = (
             (scattered % rounds.replicas).astype(np.uint8),
@@ -114,14 +119,14 @@ class Table:
     def by_owner(self, changes: Changes) -> list[Changes]:
         return changes.cut(np.bincount(self._owners[changes.places], None, self._replicas).cumsum())
 
-    def merged(self, parts: list[Changes], spectrum: Spectrum, rate: float, ids: float) -> Changes:
+    def merged(self, parts: list[Changes], rate: float, ids: float) -> Changes:
         """`ids` is how many all replicas train in a round."""
         changes = Changes.joined(parts)
-        places, rows, copies = np.unique(changes.places, return_inverse=True, return_counts=True)
-        expected = ids * self._periods[places] * self.matrix.curvatures[self._rows[places]]
-        curvatures = _DAMPING * rate * np.maximum(expected, copies * self.matrix.least_curvature)
-        by_place = rows.astype(np.int32), curvatures.astype(np.float32)
-        return Changes(places, spectrum.merged(changes.values, *by_place, _LAG))
+        places, owners = np.unique(changes.places, return_inverse=True)
+        how = self._rows[places], _DAMPING * rate, ids * self._periods[places], _LAG
+        return Changes(
+            places, self._merger.merged_changes(self._name, changes.values, owners, *how)
+        )
 
     def swap(self, own: Changes, merged: Sequence[Changes], pool: Pool) -> None:
         """Take back this replica's changes, and add what their owners made of them."""
@@ -143,23 +148,29 @@ Message = Sequence[Changes]  # for each table
 
 
 class Replica:
+    """Runs any job that has `matrices`, on its own part of the data. All must start at once."""
+
     def __init__(
-        self, number: int, rounds: Rounds, trainer: Replicable, transport: Transport, pool: Pool
+        self, number: int, rounds: Rounds, job: ChunkJob[Any], transport: Transport, pool: Pool
     ) -> None:
-        self.trainer, self._number, self._rounds = trainer, number, rounds
-        self._transport, self._pool = transport, pool
-        matrices = (matrix for matrix in trainer.matrices.values() if matrix.uses.any())
-        self._tables = [Table(matrix, rounds) for matrix in matrices]
+        self.job, self._number, self._rounds = job, number, rounds
+        self._transport, self._pool, self._tags = transport, pool, count()
+        longest = job.plan.length // (rounds.in_an_epoch * _FEWEST_CHUNKS_IN_A_ROUND)
+        job.plan = replace(job.plan.with_chunks_up_to(longest), steps=rounds.in_an_epoch)
+        self._schedule = Hogwild(job, pool.workers, works_ahead=False)
+        matrices = {name: self._for_whole_text(matrix) for name, matrix in job.matrices.items()}
+        self._merger = Merger({name: m for name, m in matrices.items() if m.uses.any()})
+        self._tables = [Table(self._merger, name, rounds) for name in self._merger.matrices]
         self._background = ThreadPoolExecutor(1, thread_name_prefix="wordkiln-exchange")
         self._under_way: tuple[Message, Future[list[Message]]] | None = None
-        self._tags, self._rate = count(), 0.0
+        self._rate = 0.0
         self.bytes_sent = self.rows_sent = 0
 
     def step(self, epoch: int, step: int) -> Tally:
-        rounds, tallies = self._rounds.in_an_epoch, []
+        rounds, tallies, silent = self._rounds.in_an_epoch, [], Progress(False, 0, "")
         for number in range(step * _ROUNDS_IN_A_STEP, (step + 1) * _ROUNDS_IN_A_STEP):
-            tallies.append(self.trainer.train_part(epoch, number, rounds, self._pool))
-            self._rate = self.trainer.rate_at((epoch + number / rounds) / self._rounds.epochs)
+            tallies.append(self._schedule.step(epoch, number, self._pool, silent))
+            self._rate = self.job.plan.rate_at(epoch + number / rounds)
             self._receive()
             self._send(epoch * rounds + number)
         return total(tallies)
@@ -174,28 +185,47 @@ class Replica:
         if self._rounds.replicas == 1:
             return
         own = [table.take(turn, self._pool) for table in self._tables]
-        spectra = spectra_of([table.matrix for table in self._tables])
-        exchange = self._background.submit(self._exchange, own, spectra, self._rate)
-        self._under_way = own, exchange
+        self._merger.measure()
+        self._under_way = own, self._background.submit(self._exchange, own, self._rate)
 
-    def _exchange(self, own: Message, spectra: list[Spectrum], rate: float) -> list[Message]:
-        transport, me, tag = self._transport, self._number, next(self._tags)
+    def _exchange(self, own: Message, rate: float) -> list[Message]:
         sent = list(zip(*map(Table.by_owner, self._tables, own), strict=True))
-        everyone = range(self._rounds.replicas)
-        others = [*everyone[me + 1 :], *everyone[:me]]  # so that not all start with the same one
-        for other in others:
-            transport.send([other], (tag, "changes", me), sent[other])
-        parts = [sent[n] if n == me else transport.take((tag, "changes", n)) for n in everyone]
-        ids = self._rounds.ids / self._rounds.in_an_epoch
+        parts, ids = self._all_to_all(sent), self._rounds.ids / self._rounds.in_an_epoch
         merged = [
-            table.merged([part[n] for part in parts], spectra[n], rate, ids)
+            table.merged([part[n] for part in parts], rate, ids)
             for n, table in enumerate(self._tables)
         ]
-        transport.send(others, (tag, "merged", me), merged)
-        for message in (message for other in others for message in (sent[other], merged)):
+        for message in (message for other in self._others for message in (sent[other], merged)):
             self.rows_sent += sum(len(changes.places) for changes in message)
             self.bytes_sent += sum(array.nbytes for changes in message for array in changes)
-        return [merged if n == me else transport.take((tag, "merged", n)) for n in everyone]
+        return self._all_gather(merged)
+
+    def _for_whole_text(self, matrix: Matrix) -> Matrix:
+        """With the replicas' mean uses and curvatures, so that all agree on when a row is due."""
+        own = np.array_split(np.stack([matrix.uses, matrix.curvatures]), self._rounds.replicas, 1)
+        uses, curvatures = np.hstack(self._all_gather(np.mean(self._all_to_all(own), axis=0)))
+        return replace(matrix, uses=uses, curvatures=curvatures)
+
+    @property
+    def _others(self) -> list[int]:
+        """From the next one on, so that not all replicas send to the same one first."""
+        return [*range(self._number + 1, self._rounds.replicas), *range(self._number)]
+
+    def _all_to_all(self, messages: Sequence[Any]) -> list[Any]:
+        """Send each replica its message, and return those that were meant for this one."""
+        tag = next(self._tags)
+        for other in self._others:
+            self._transport.send([other], (tag, self._number), messages[other])
+        return self._arrivals(tag, messages[self._number])
+
+    def _all_gather(self, message: Any) -> list[Any]:
+        """Send all replicas the same message, and return each one's."""
+        self._transport.send(self._others, (tag := next(self._tags), self._number), message)
+        return self._arrivals(tag, message)
+
+    def _arrivals(self, tag: int, own: Any) -> list[Any]:
+        everyone = range(self._rounds.replicas)
+        return [own if n == self._number else self._transport.take((tag, n)) for n in everyone]
 
     def _receive(self) -> None:
         if not self._under_way:

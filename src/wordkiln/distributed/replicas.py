@@ -4,27 +4,31 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln._native.kernels import fork_seed
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.labelled import Label, LabelledText
-from wordkiln.data.vocabulary import merged_counts
+from wordkiln.data.vocabulary import Vocabulary, merged_counts
 from wordkiln.distributed.actors import Group, Peer
 from wordkiln.distributed.agreement import require_same_software
+from wordkiln.distributed.cluster import Cluster, ClusterSchedule
 from wordkiln.distributed.exchange import Replica, Rounds
 from wordkiln.distributed.parts import Part, Parts, Text, words_of
 from wordkiln.distributed.session import caught_warnings, import_ray
-from wordkiln.distributed.trainer import Cluster, ClusterTrainer
-from wordkiln.engine.merging import MakeReplica
-from wordkiln.engine.trainer import Tally, total
+from wordkiln.engine.job import ChunkJob, Tally, total
+from wordkiln.engine.plan import Plan
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import ClusterError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.limits import MAX_WORKERS
+from wordkiln.models.base import Model, job_of
+from wordkiln.models.options import configured
+from wordkiln.models.run import Task
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
@@ -59,6 +63,27 @@ class Counts:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """All that another machine needs to build a model's job, beside weights and data."""
+
+    model_class: type[Model[Any]]
+    options: dict[str, Any]  # with none left open
+    vocabulary: Vocabulary
+    replicas: int
+
+    @classmethod
+    def of(cls, settled: Model[Any], task: Task[Any]) -> Recipe:
+        return cls(type(settled), settled.options, task.vocabulary, task.replicas)
+
+    def job(self, weights: Any, data: Any, number: int) -> ChunkJob[Any]:
+        """That of replica `number`, which draws random numbers of its own."""
+        seed = fork_seed(self.options["seed"] % 2**64, number)
+        model = configured(self.model_class, self.options | {"seed": seed})
+        task: Task[Any] = Task(data, self.vocabulary, None, replicas=self.replicas)
+        return cast(ChunkJob[Any], job_of(model, task, weights))
+
+
 class ReplicaActor(Peer):
     def read(self, part: Part) -> tuple[int, int, str | None, list[str]]:
         """The part's tokens, its checksum, its tokenizer and any warnings."""
@@ -81,9 +106,10 @@ class ReplicaActor(Peer):
     def measure(self, function: Callable[[Encoded], Any]) -> Any:
         return function(words_of(self._text))
 
-    def prepare(self, rounds: Rounds, make: MakeReplica, weights: Any) -> None:
-        trainer = make.trainer(weights.copy(), self._text, self.number, rounds.in_an_epoch)
-        self.replica = Replica(self.number, rounds, trainer, self, Pool(self.threads))
+    def prepare(self, rounds: Rounds, recipe: Recipe, weights: Any) -> Plan:
+        job = recipe.job(weights.copy(), self._text, self.number)
+        self.replica = Replica(self.number, rounds, job, self, Pool(self.threads))
+        return job.plan
 
     def train(self, steps_before: int, epoch: int, step: int) -> Tally:
         with self.turn_after(steps_before):
@@ -91,7 +117,7 @@ class ReplicaActor(Peer):
 
     def settled_weights(self) -> Any:
         self.replica.settle()
-        return None if self.number else self.replica.trainer.weights().mapped(np.ascontiguousarray)
+        return None if self.number else self.replica.job.weights().mapped(np.ascontiguousarray)
 
 
 class Replicas(Cluster):
@@ -101,7 +127,7 @@ class Replicas(Cluster):
         super().__init__()
         self.parts, self._workers = parts, workers
         self.checksums: list[int] = []
-        self.training: tuple[Rounds, MakeReplica] | None = None
+        self.training: tuple[Rounds, Recipe] | None = None
         self.snapshot: Any = None
 
     def new_group(self) -> Group:
@@ -125,10 +151,10 @@ class Replicas(Cluster):
         if self.training:
             self.hand_out(group)
 
-    def hand_out(self, group: Group) -> None:
+    def hand_out(self, group: Group) -> list[Plan]:
         assert self.training
         setting = [import_ray().put(each) for each in (*self.training, self.snapshot)]
-        group.results([actor.prepare.remote(*setting) for actor in group.actors])
+        return group.results([actor.prepare.remote(*setting) for actor in group.actors])
 
     def on_all(self, method: str, *arguments: Any) -> list[Any]:
         def call(group: Group) -> list[Any]:
@@ -160,38 +186,38 @@ class SpreadText:
         return sum(self._cluster.on_all("measure", function))
 
 
-class ReplicaTrainer(ClusterTrainer[AnyWeights]):
+class ReplicaSchedule(ClusterSchedule[AnyWeights]):
     cluster: Replicas
 
     def __init__(
         self,
         cluster: Replicas,
-        make: MakeReplica,
+        recipe: Recipe,
         weights: AnyWeights,
-        text: SpreadText,
+        ids: int,
         seconds: float,
     ) -> None:
         super().__init__(cluster, seconds)
-        self.work, self._make = text.n_tokens + text.n_sentences, make
-        self.epochs, self.alpha, self.worst_loss = make.epochs, make.alpha, make.worst_loss
-        rounds = Rounds(cluster.parts.count, self.epochs, self.work)
-        self.steps = rounds.steps
-        cluster.training, cluster.snapshot = (rounds, make), weights.mapped(np.ascontiguousarray)
-        cluster.run(cluster.hand_out)
+        self._recipe, rounds = recipe, Rounds(recipe.replicas, recipe.options["epochs"], ids)
+        cluster.training, cluster.snapshot = (rounds, recipe), weights.mapped(np.ascontiguousarray)
+        plans = cluster.run(cluster.hand_out)
+        self.plan = replace(plans[0], length=sum(plan.length for plan in plans), steps=rounds.steps)
 
     def weights(self) -> AnyWeights:
         self._take_snapshot()
         weights: AnyWeights = self.cluster.snapshot
         return weights
 
-    def validation_loss(self, weights: AnyWeights, text: Encoded, pool: Pool) -> float:
-        return self._make.trainer(weights, text, 0, 1).validation_loss(weights, text, pool)
+    def validation_loss(self, weights: AnyWeights, data: Any, pool: Pool) -> float:
+        return self._recipe.job(weights, data, 0).validation_loss(weights, data, pool)
 
     def _fetch_snapshot(self, group: Group) -> None:
         calls = [actor.settled_weights.remote() for actor in group.actors]
         self.cluster.snapshot = group.results(calls)[0].copy()  # out of Ray's store
 
     def _account(self, epoch: int, number: int, results: list[Any], progress: Progress) -> Tally:
-        before, after = (self.work * steps // self.steps for steps in (number, number + 1))
+        before, after = (
+            self.plan.length * steps // self.plan.steps for steps in (number, number + 1)
+        )
         progress.advance(after - before, *(tally := total(results)))
         return tally

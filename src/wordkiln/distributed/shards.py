@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from wordkiln.data.counts.rows import no_pairs
 from wordkiln.distributed.actors import Group, Peer
 from wordkiln.distributed.agreement import agreed_kernels
+from wordkiln.distributed.cluster import Cluster, ClusterSchedule
 from wordkiln.distributed.rotation import SIDES, Layout, Shard, usable_shards
 from wordkiln.distributed.session import import_ray
 from wordkiln.distributed.text import RemoteIds
-from wordkiln.distributed.trainer import Cluster, ClusterTrainer
-from wordkiln.engine.blocks import BlockJob, Examples, JobTrainer, Share
-from wordkiln.engine.trainer import Tally
+from wordkiln.engine.blocks import BlockJob, Examples, Share
+from wordkiln.engine.job import Tally
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.io.spool import Spilled
 from wordkiln.runtime.blocks import Tallies
@@ -102,13 +103,15 @@ class Shards(Cluster):
             yield from zip(some, group.results(calls), strict=True)
 
 
-class ShardTrainer(JobTrainer[AnyWeights], ClusterTrainer[AnyWeights]):
+class ShardSchedule(ClusterSchedule[AnyWeights]):
     cluster: Shards
 
     def __init__(self, job: BlockJob[AnyWeights], cluster: Shards, seconds: float) -> None:
-        JobTrainer.__init__(self, job)
-        ClusterTrainer.__init__(self, cluster, seconds)
-        self.work = cluster.run(lambda _: cluster.work)
+        super().__init__(cluster, seconds)
+        self.job, self.plan = job, replace(job.plan, length=cluster.run(lambda _: cluster.work))
+
+    def validation_loss(self, weights: AnyWeights, data: Any, pool: Pool) -> float:
+        return self.job.validation_loss(weights, data, pool)
 
     def weights(self) -> AnyWeights:
         self._take_snapshot()

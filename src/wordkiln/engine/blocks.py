@@ -2,21 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Generic, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
-from wordkiln._native.kernels import Schedule
+from wordkiln._native.kernels import Schedule as BlockQueue
 from wordkiln.data.counts.rows import no_pairs
 from wordkiln.data.encoding.encoded import Encoded
-from wordkiln.engine.trainer import Tally, Trainer
+from wordkiln.engine.job import Job, Schedule, Tally
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.runtime.blocks import run_phase
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
-# Given a group of input buckets and one of output buckets: what trains blocks between them.
-Bind = Callable[[Floats, Floats], Callable[[Schedule], Tally]]
+# Takes a group of input buckets and one of output buckets, and returns what trains their blocks.
+Bind = Callable[[Floats, Floats], Callable[[BlockQueue], Tally]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Share:
     threads: int | None
     shard: int = 0
     shards: int = 1
-    from_all: Callable[[Any], list[Any]] = lambda own: [own]  # what each shard passes to it
+    from_all: Callable[[Any], list[Any]] = lambda own: [own]  # returns what each shard passed
 
 
 class Examples(Protocol):
@@ -39,67 +39,45 @@ class Examples(Protocol):
         """What trains that share's blocks in this step."""
 
 
-class BlockJob(ABC, Generic[AnyWeights]):
-    """One kind of training, in the form that the schedule takes. Its attributes are a trainer's."""
+class BlockJob(Job[AnyWeights], ABC):
+    """A job in which each example touches one bucket of input rows and one of output rows."""
 
     examples: Examples
     buckets: int
-    epochs: int
-    steps: int = 1
-    unit: str
-    worst_loss: float
-    alpha: float
+    data: object  # a text, here or on a cluster, or ready counts
 
     @abstractmethod
-    def deal(self, weights: AnyWeights) -> list[Floats]:
-        """The input and the output weights, each as [bucket, row, column]."""
+    def deal(self) -> list[Floats]:
+        """Give up the starting weights: the input and output rows, as [bucket, row, column]."""
 
     @abstractmethod
     def gather(self, dealt: list[Floats]) -> AnyWeights:
-        """Undo `deal`, into new arrays."""
-
-    @abstractmethod
-    def validation_loss(self, weights: AnyWeights, text: Encoded, pool: Pool) -> float: ...
+        """Undo `deal`, into new float32 arrays."""
 
     def work_in(self, epoch: int, step: int) -> int | None:
         """How far a step moves the progress bar. None stands for its number of examples."""
         return None
 
 
-class JobTrainer(Trainer[AnyWeights]):
-    """A subclass says where the job's blocks are trained."""
-
-    def __init__(self, job: BlockJob[AnyWeights]) -> None:
-        self.job = job
-        self.epochs, self.steps, self.unit = job.epochs, job.steps, job.unit
-        self.worst_loss, self.alpha = job.worst_loss, job.alpha
-
-    def validation_loss(self, weights: AnyWeights, text: Encoded, pool: Pool) -> float:
-        return self.job.validation_loss(weights, text, pool)
-
-
-class BlockTrainer(JobTrainer[AnyWeights]):
+class Blocks(Schedule[AnyWeights]):
     """Trains all blocks here. The result is the same on any number of threads."""
 
-    def __init__(
-        self,
-        job: BlockJob[AnyWeights],
-        weights: AnyWeights,
-        text: Encoded | None,
-        workers: int | None,
-    ) -> None:
-        super().__init__(job)
-        self.work = job.examples.prepare(text, Share(workers))
-        if not self.work:
+    def __init__(self, job: BlockJob[AnyWeights], workers: int | None) -> None:
+        text = job.data if isinstance(job.data, Encoded) else None
+        self.job, self.plan = (
+            job,
+            replace(job.plan, length=job.examples.prepare(text, Share(workers))),
+        )
+        if not self.plan.length:
             raise no_pairs()
-        self._dealt = job.deal(weights)
+        self._dealt = job.deal()
 
     def step(self, epoch: int, number: int, pool: Pool, progress: Progress) -> Tally:
         train = self.job.examples.binder(epoch, number, pool)(*self._dealt)
         work = self.job.work_in(epoch, number)
 
-        def train_and_show(schedule: Schedule) -> None:
-            loss, count = train(schedule)
+        def train_and_show(queue: BlockQueue) -> None:
+            loss, count = train(queue)
             progress.advance(int(count), loss, count)
 
         tallies = run_phase(train_and_show if work is None else train, pool, self.job.buckets)
@@ -110,3 +88,9 @@ class BlockTrainer(JobTrainer[AnyWeights]):
 
     def weights(self) -> AnyWeights:
         return self.job.gather(self._dealt)
+
+    def validation_loss(self, weights: AnyWeights, data: Any, pool: Pool) -> float:
+        return self.job.validation_loss(weights, data, pool)
+
+    def close(self) -> None:
+        self.job.close()

@@ -33,11 +33,11 @@ class Position(Generic[AnyWeights]):
         self.loss += float(loss)
         self.count += float(count)
 
-    def end_epoch(self) -> float:
-        """Move to the next epoch, and return the mean loss of this one."""
-        mean = self.loss / self.count if self.count else float("nan")
+    def end_epoch(self) -> tuple[float, float]:
+        """Move to the next epoch, and return the summed loss and the count of this one."""
+        tally = self.loss, self.count
         self.epoch, self.step, self.loss, self.count = self.epoch + 1, 0, 0.0, 0.0
-        return mean
+        return tally
 
 
 class Checkpoint:

@@ -12,7 +12,7 @@ from wordkiln.engine.weights import random_stream
 from wordkiln.runtime.memory import Floats
 
 _ENOUGH_SIGHTINGS = 5
-_BLUR = 0
+_JITTER = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Increment:
         """
         return (self.now / np.maximum(self.before + self.now, 1)).astype(np.float32)
 
-    def blur(
+    def jitter_rare_new_words(
         self, vocabulary: Vocabulary, vectors: Floats, seed: int
     ) -> tuple[NDArray[np.intp], Floats]:
         """New words of too few sightings, and random offsets for their starting vectors.
@@ -61,11 +61,11 @@ class Increment:
         enough = np.clip(vocabulary.counts, 1, _ENOUGH_SIGHTINGS)
         lacking = 1 - self.now / enough
         rows = np.flatnonzero((self.before == 0) & (self.now > 0) & (lacking > 0))
-        random = random_stream(seed, _BLUR, len(vocabulary), int(self.before.sum()))
+        random = random_stream(seed, _JITTER, len(vocabulary), int(self.before.sum()))
         offsets = random.standard_normal((len(rows), vectors.shape[1]), np.float32)
         offsets *= lacking[rows, None] * self.usual_length(vectors) / vectors.shape[1] ** 0.5
         return rows, offsets
 
     def usual_length(self, vectors: Floats) -> float:
-        """Of the vectors that were trained before."""
+        """The median length of the vectors that were trained before."""
         return float(np.median(np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[self.before > 0]))

@@ -1,70 +1,96 @@
-"""What must be known of a matrix to merge changes that were made side by side.
+"""Merging the changes that several copies of a row made side by side, in threads or on machines.
 
-csrc/kernels/merge.h has the rule.
+Where the loss is flat the changes add up, and where it curves their sum would overshoot, so the
+merge needs to know the curvature. csrc/kernels/merge.h has the rule.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wordkiln._native.kernels import Spectrum
-from wordkiln.engine.trainer import Tally
+from wordkiln._native.kernels import Drafts, Spectrum
 from wordkiln.runtime.cpu import instruction_set
-from wordkiln.runtime.memory import Floats, with_padding
+from wordkiln.runtime.memory import Floats, aligned_zeros, with_padding
 from wordkiln.runtime.threads import Pool
 
-PARTNERS = 256  # rows are enough to find the principal directions
+SAMPLE_ROWS = 256  # so many rows are enough to find their principal directions
+
+LocalRows = dict[str, Drafts]  # for each matrix, each chunk's copies of the rows that it needs
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """A matrix that a trainer changes in place. Numbers by row are for each id of the text."""
+    """One of a job's working matrices. `uses` and `curvatures` are by row, for each id trained."""
 
     rows: Floats  # in kernel layout
     uses: Floats  # how often a row is expected to be trained
-    curvatures: Floats  # of the loss, along a direction in which the partners' variance is 1
+    curvatures: Floats  # of the loss, along a direction in which the opposite rows' variance is 1
     least_curvature: float  # that one use brings
-    partners: Callable[[], Floats]  # a padded sample of what the rows are multiplied with now
+    # Returns a padded sample of the rows that these are multiplied with, as they are now.
+    opposite_rows_sample: Callable[[], Floats]
+    most_in_a_chunk: int = 2**31  # the most rows that one chunk can train
 
     @cached_property
     def padded(self) -> Floats:
         return with_padding(self.rows)
 
 
-def spectra_of(matrices: Sequence[Matrix]) -> list[Spectrum]:
-    """Of each one's partners, which some matrices share."""
-    widths = {matrix.partners: matrix.rows.shape[1] for matrix in matrices}
-    with np.errstate(all="ignore"):  # the loop reports divergence
-        found = {rows: Spectrum(instruction_set(), rows(), width) for rows, width in widths.items()}
-    return [found[matrix.partners] for matrix in matrices]
+class Merger:
+    """Merges changes to a job's matrices, by the curvature that `measure` last found."""
 
+    def __init__(self, matrices: Mapping[str, Matrix]) -> None:
+        self.matrices = matrices
+        self._spectra: dict[str, Spectrum] = {}
 
-class Replicable(Protocol):
-    """A trainer of one replica's part of a text. Its `matrices` describe the whole text."""
+    def measure(self) -> None:
+        """Find, for each matrix, the principal directions of the rows it is multiplied with."""
+        widths = {m.opposite_rows_sample: m.rows.shape[1] for m in self.matrices.values()}
+        with np.errstate(all="ignore"):  # the loop reports divergence
+            found = {rows: Spectrum(instruction_set(), rows(), n) for rows, n in widths.items()}
+        self._spectra = {name: found[m.opposite_rows_sample] for name, m in self.matrices.items()}
 
-    @property
-    def matrices(self) -> dict[str, Matrix]: ...
+    def local_rows(self, copies: int) -> LocalRows:
+        """Room for the most rows that each chunk could need. Pages cost nothing until written."""
 
-    def train_part(self, epoch: int, part: int, parts: int, pool: Pool) -> Tally:
-        """Train one of the equal parts of an epoch."""
+        def room(matrix: Matrix) -> Drafts:
+            height, stride = matrix.padded.shape
+            rows = aligned_zeros(copies, 1 + min(height, matrix.most_in_a_chunk), stride)
+            return Drafts(matrix.padded, rows, matrix.curvatures)
 
-    def rate_at(self, done: float) -> float:
-        """The learning rate when that share of the run is done."""
+        return {name: room(matrix) for name, matrix in self.matrices.items()}
 
-    def weights(self) -> Any: ...
+    def merge_local_rows(
+        self, rows: LocalRows, copies: int, rate: float, ids: int, pool: Pool
+    ) -> None:
+        """Merge the first `copies`, which together trained `ids` ids, into the matrices."""
+        parts = min(pool.workers, copies)
 
-    def validation_loss(self, weights: Any, text: Any, pool: Pool) -> float: ...
+        def merge(part: int) -> None:
+            for name, matrix in self.matrices.items():
+                least = rate * matrix.least_curvature
+                rows[name].merge(copies, part, parts, self._spectra[name], rate * ids, least)
 
+        pool.map(merge, range(parts))
 
-@dataclass(frozen=True)
-class MakeReplica:
-    """It can be sent to other machines. The attributes are a trainer's."""
+    def merged_changes(
+        self,
+        name: str,
+        changes: NDArray[Any],
+        owners: NDArray[Any],
+        rows: NDArray[Any],
+        rate: float,
+        ids: NDArray[Any],
+        lag: float,
+    ) -> NDArray[Any]:
+        """One change for each of `rows`, where `changes[n]` is one copy's of `rows[owners[n]]`.
 
-    # From weights, a replica's text, its number, and the parts in an epoch.
-    trainer: Callable[[Any, Any, int, int], Replicable]
-    epochs: int
-    alpha: float
-    worst_loss: float
+        The copies of `rows[i]` together trained `ids[i]` ids. merge.h explains `lag`.
+        """
+        matrix = self.matrices[name]
+        least = np.bincount(owners, None, len(rows)) * matrix.least_curvature
+        curvatures = (rate * np.maximum(ids * matrix.curvatures[rows], least)).astype(np.float32)
+        return self._spectra[name].merged(changes, owners.astype(np.int32), curvatures, lag)

@@ -1,7 +1,7 @@
 """What every kind of weights has in common."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -47,7 +47,8 @@ class Weights:
             return all(np.isfinite(array.sum()) for array in floats)
 
     def _array_fields(self) -> Arrays:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
 AnyWeights = TypeVar("AnyWeights", bound=Weights)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import partial, wraps
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
@@ -13,9 +15,10 @@ from wordkiln.data.encoding.encoded import CountedText
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.checkpoint import Checkpoint, Position
-from wordkiln.engine.loop import Loop
+from wordkiln.engine.job import Job, Schedule
+from wordkiln.engine.loop import Fit
+from wordkiln.engine.schedules import schedule_for
 from wordkiln.engine.state import Epoch, Setup, State, read_history
-from wordkiln.engine.trainer import Trainer
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import NotTrainedError, OptionError, OptionTypeError, StateError
 from wordkiln.formats.endings import saved_format
@@ -25,16 +28,19 @@ from wordkiln.io.atomic import PathLike
 from wordkiln.io.pickling import Call, Pickled, loader_call
 from wordkiln.limits import MAX_VOCABULARY, MAX_WORKERS
 from wordkiln.models.options import Configurable, as_given, configured, option, options_of
+from wordkiln.models.registry import kind_of
 from wordkiln.models.run import Callback, Data, Run, Task
 from wordkiln.models.updates import Update, drift_between, held_words
-from wordkiln.runtime.checks import Whole
+from wordkiln.runtime.checks import POSITIVE, Number, Whole
 from wordkiln.runtime.memory import memory_errors
 from wordkiln.vectors.collapse import warn_of_collapse
 
 AnyModel = TypeVar("AnyModel", bound="Model[Any]")
 Result = TypeVar("Result")
 # From a model whose options are all chosen, its task and its starting weights.
-MakeTrainer = Callable[[Any, Task[Any], Any], Trainer[Any]]
+MakeSchedule = Callable[[Any, Task[Any], Any], Schedule[Any]]
+
+_starting = threading.Lock()
 
 
 def _column(name: str, value: object) -> str | int:
@@ -86,7 +92,7 @@ class Model(_Stateful[AnyWeights], ABC):
         return twin
 
     def _rebuilding_call(self) -> Call:
-        kind = next(base for base in type(self).__mro__ if base.__module__ == "wordkiln")
+        kind = kind_of(type(self)).model_class
         declared = options_of(kind)
         if (state := self._state) is None:
             return self._constructor_call(kind, {name: self._given[name] for name in declared})
@@ -136,7 +142,8 @@ class Model(_Stateful[AnyWeights], ABC):
                 the best epoch.
         """
         run = Run(progress, callbacks, checkpoint, checkpoint_seconds, validation, patience)
-        learn(self, *self._data_of(source_of(self)), run)
+        with training(self):
+            learn(self, *self._data_of(source_of(self)), run)
         return self
 
     def update(
@@ -161,17 +168,19 @@ class Model(_Stateful[AnyWeights], ABC):
             options: `epochs`, `alpha` and `min_alpha` for this call. With `alpha`, every word of
                 the text learns at that one rate, which can make the model forget.
         """
-        before, run = self._trained, Run(progress, callbacks)
+        run = Run(progress, callbacks)
         for name in options.keys() - set(self._UPDATE_OPTIONS):
             raise OptionTypeError(f"update() cannot change {name}.")
         if freeze is not None and "freeze" not in self._UPDATE_OPTIONS:
             raise OptionError(f"An update of {type(self).__name__} cannot freeze any vectors.")
-        held = held_words(freeze, before.vocabulary)
-        data, _ = self._data_of(self._source_of(corpus, column, before.pipeline))
-        after = learn(self, data, before.pipeline, run, options, held=held)
-        # Options that were set for this call do not last.
-        lasting = {**after.options, **{name: before.options[name] for name in options}}
-        self._state = replace(after, options=lasting, chosen=before.chosen)
+        with training(self):
+            before = self._trained
+            held = held_words(freeze, before.vocabulary)
+            data, _ = self._data_of(self._source_of(corpus, column, before.pipeline))
+            after = learn(self, data, before.pipeline, run, options, held=held)
+            # Options that were set for this call do not last.
+            lasting = {**after.options, **{name: before.options[name] for name in options}}
+            self._state = replace(after, options=lasting, chosen=before.chosen)
         added = after.vocabulary.keys[len(before.vocabulary) :]
         old, new = (state.weights.arrays().get("vectors") for state in (before, after))
         drift = (
@@ -235,11 +244,50 @@ class Model(_Stateful[AnyWeights], ABC):
         """Weights for the task's vocabulary. They must share no array with the previous state."""
 
     @abstractmethod
-    def _trainer(self, task: Task[AnyWeights], weights: AnyWeights) -> Trainer[AnyWeights]: ...
+    def _job(self, task: Task[AnyWeights], weights: AnyWeights) -> Job[AnyWeights]:
+        """What trains those weights on the task's data. The engine picks its schedule."""
+
+    def _finished(self, task: Task[AnyWeights], weights: AnyWeights) -> AnyWeights:
+        """The weights to keep, from those of the last epoch, on one machine and on Ray alike."""
+        return weights
 
     @abstractmethod
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> AnyWeights:
         """The weights in a file, with every shape, id and offset checked."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DescentModel(Model[AnyWeights]):
+    """Adds the options of gradient descent at a falling rate. `_choose_options` must fill them."""
+
+    epochs: int | None = option(None, Whole(1), "Passes over the corpus.")
+    alpha: float | None = option(None, POSITIVE, "The learning rate at the start.")
+    min_alpha: float | None = option(None, Number(0), "The learning rate at the end.")
+
+    _UPDATE_OPTIONS: ClassVar[tuple[str, ...]] = ("epochs", "alpha", "min_alpha")
+
+    def _check_options(self) -> None:
+        super()._check_options()
+        if self.alpha is not None and (self.min_alpha or 0) > self.alpha:
+            raise OptionError(f"min_alpha={self.min_alpha:g} is above alpha={self.alpha:g}.")
+
+    def _rates(self, usual_alpha: float, usual_min_alpha: float) -> dict[str, float]:
+        """`alpha` and `min_alpha` for `_choose_options`, such that the rate never rises."""
+        alpha = self.alpha or max(self.min_alpha or 0, usual_alpha)
+        return {"alpha": alpha, "min_alpha": min(usual_min_alpha, alpha)}
+
+
+@contextmanager
+def training(model: Model[Any]) -> Iterator[None]:
+    """Keeps other calls of `train` and `update` out, from reading the state to replacing it."""
+    with _starting:
+        if model._training:
+            raise StateError("This model is training already. Wait until that call has returned.")
+        model._training = True
+    try:
+        yield
+    finally:
+        model._training = False
 
 
 @memory_errors("train", "Lower vector_size or max_final_vocab.")
@@ -249,19 +297,18 @@ def learn(
     pipeline: Pipeline | None,
     run: Run,
     changes: Mapping[str, Any] | None = None,
-    make_trainer: MakeTrainer | None = None,
+    make_schedule: MakeSchedule | None = None,
     held: Sequence[Key] = (),
 ) -> State[AnyWeights]:
-    """Give the model its next state, with these `changes` to its options."""
-    if model._training:
-        raise StateError("This model is training already.")
+    """Give the model its next state, with these `changes` to its options. The caller holds
+    `training(model)`."""
     previous, kind = model._state, type(model)
     given = given_options(model) | dict(changes or {})
     asked = configured(kind, given)
     asked._check_options()
     vocabulary = asked._vocabulary_for(data, previous.vocabulary if previous else Vocabulary())
-    careful = previous is not None and (changes or {}).get("alpha") is None
-    task = Task(data, vocabulary, previous, careful, held, run.replicas)
+    by_share = previous is not None and (changes or {}).get("alpha") is None
+    task = Task(data, vocabulary, previous, by_share, held, run.replicas)
     chosen = {k: value for k, value in asked._choose_options(task).items() if given[k] is None}
     settled = configured(kind, as_given(asked) | chosen)
     setup = Setup(kind.__name__, settled.options, frozenset(chosen), vocabulary, pipeline)
@@ -271,7 +318,8 @@ def learn(
         column = None if isinstance(run.validation, Corpus) else model.column
         held_out = cast(Any, model._data_of(model._source_of(run.validation, column, pipeline))[0])
     if run.checkpoint is not None:
-        inputs = {"corpus": data.checksum(), **settled._checksums()}
+        inputs = {"corpus": data.checksum(), "number of replicas": run.replicas}
+        inputs |= settled._checksums()
         checkpoint = Checkpoint(run.checkpoint, run.checkpoint_seconds, setup, inputs)
         resumed = checkpoint.resume(lambda file: settled._read_weights(file, vocabulary))
     position, weights = resumed or (Position(model.history), settled._starting_weights(task))
@@ -284,16 +332,15 @@ def learn(
         finally:
             model._state = previous
 
-    model._training = True
-    try:
-        if not position.finished:
-            trainer = (make_trainer or kind._trainer)(settled, task, weights)
-            del weights, resumed  # a trainer that works on a copy can now free them
-            after_epoch = call_back if run.callbacks else None
-            watching = after_epoch, checkpoint, held_out, run.patience
-            weights = Loop(trainer, position, model.workers, run.progress, *watching).run()
-    finally:
-        model._training = False
+    if not position.finished:
+        if make_schedule:
+            schedule = make_schedule(settled, task, weights)
+        else:
+            schedule = schedule_for(settled._job(task, weights), model.workers)
+        del weights, resumed  # a job that works on a copy can now free them
+        watching = call_back if run.callbacks else None, checkpoint, held_out, run.patience
+        finish = partial(settled._finished, task)
+        weights = Fit(schedule, position, model.workers, run.progress, *watching, finish).run()
     model._state = state = setup.with_weights(weights.finished(), position.history)
     model._source = None  # frees its memory and its temporary file
     if model._CAN_COLLAPSE and not previous:
@@ -320,6 +367,12 @@ def source_of(model: Model[Any]) -> Any:
 
 def data_of(model: Model[Any], source: Any) -> tuple[Data, Pipeline | None]:
     return model._data_of(source)
+
+
+def job_of(
+    model: Model[AnyWeights], task: Task[AnyWeights], weights: AnyWeights
+) -> Job[AnyWeights]:
+    return model._job(task, weights)
 
 
 def state_of(model: Model[AnyWeights]) -> State[AnyWeights]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import zlib
-from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -62,9 +61,10 @@ class VectorModel(Model[AnyWeights]):
 
     # Hooks
 
-    @abstractmethod
     def _sides(self) -> tuple[Floats, Floats | None]:
         """Each word's input vector, and its output vector if it has one."""
+        arrays = self._trained.weights.arrays()
+        return arrays["vectors"], arrays.get("output")
 
     def _ngrams(self) -> Ngrams | None:
         """What gives unknown words their vectors."""

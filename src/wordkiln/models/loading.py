@@ -13,26 +13,9 @@ from wordkiln.formats.pickles import looks_like_pickle
 from wordkiln.io.atomic import PathLike
 from wordkiln.io.pickling import public
 from wordkiln.io.streams import reading, split_member
+from wordkiln.models.registry import KINDS
 from wordkiln.vectors.files import table_from_kiln
 from wordkiln.vectors.keyed import KeyedVectors, keyed
-
-# Kinds of file that have a reader of their own. Only the one that is needed gets imported.
-_READERS = {
-    "ApproximateIndex": "wordkiln.vectors.approximate:index_from_file",
-    "Corpus": "wordkiln.data.corpus:corpus_from_file",
-    "MixtureLM": "wordkiln.models.language.mixture:mixture_from_file",
-}
-_MODELS = (
-    "Word2Vec",
-    "FastText",
-    "GloVe",
-    "PPMI",
-    "LSA",
-    "NeuralLM",
-    "NGramLM",
-    "Classifier",
-    "Doc2Vec",
-)
 
 
 def load(path: PathLike, *, mmap: bool | None = None, tokenizer: Tokenizer | None = None) -> Any:
@@ -79,16 +62,18 @@ def _opened(file: KilnFile, tokenizer: Tokenizer | None) -> Any:
     file = replace(file, tokenizer=None if tokenizer is None else checked_tokenizer(tokenizer))
     if "gensim" in file.metadata and file.kind != "KeyedVectors":
         raise FormatError(f"{path} holds a {file.kind} of the drop-in's. Use that class's load.")
-    if file.kind not in ("KeyedVectors", *_READERS, *_MODELS):
+    if file.kind not in KINDS:
         raise FormatError(f"{path} holds a {file.kind!r}, which is unknown here. Upgrade wordkiln.")
     with file.interpreting():
         unfinished = not file.metadata.get("checkpoint", {}).get("finished", True)
     if unfinished:
         warn(f"{path} is a checkpoint of training that has not finished.")
-    if file.kind == "KeyedVectors":
-        return keyed(table_from_kiln(file))
-    if file.kind in _READERS:
-        return resolve_name(_READERS[file.kind])(file)
+    if reader := KINDS[file.kind].reader:
+        return resolve_name(reader)(file)
     from wordkiln.models.base import model_from_file  # vectors open without the training code
 
-    return model_from_file(resolve_name(f"wordkiln:{file.kind}"), file)
+    return model_from_file(KINDS[file.kind].model_class, file)
+
+
+def vectors_from_file(file: KilnFile) -> KeyedVectors:
+    return keyed(table_from_kiln(file))

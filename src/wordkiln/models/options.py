@@ -32,8 +32,8 @@ class Configurable:
         """Values that take the place of the given ones."""
         return {}
 
-    def _settings_as(self, kind: type[Value], **others: Any) -> Value:
-        """A trainer's settings, each from the option of its name unless `others` has it."""
+    def _config_as(self, kind: type[Value], **others: Any) -> Value:
+        """A frozen config, with each field from the option of its name unless `others` has it."""
         names = {entry.name for entry in fields(cast(Any, kind))} & self._given.keys()
         return kind(**{name: getattr(self, name) for name in names} | others)
 

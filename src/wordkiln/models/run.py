@@ -27,7 +27,7 @@ class Run:
     checkpoint_seconds: float = 300
     validation: Any = None
     patience: int | None = None
-    replicas: int = 1
+    replicas: int = 0  # on Ray
 
     def __post_init__(self) -> None:
         if self.progress is not None:
@@ -59,9 +59,9 @@ class Task(Generic[AnyWeights]):
     data: Data
     vocabulary: Vocabulary  # with the words that the data brings in
     previous: State[AnyWeights] | None  # in an update
-    careful: bool = False  # whether it is an update that was not given a rate
+    scale_rates_by_share: bool = False  # true in an update that was not given a rate
     held: Sequence[Key] = ()  # words whose vectors this update must leave as they are
-    replicas: int = 1
+    replicas: int = 0  # on Ray; above 1, the job's matrices will be merged
 
     @property
     def text(self) -> Encoded:
@@ -70,8 +70,8 @@ class Task(Generic[AnyWeights]):
         return self.data
 
     def increment(self) -> Increment | None:
-        """In a careful update, what says how much each word should learn from the text."""
-        if not (self.previous and self.careful):
+        """How much each word should learn from an update's text, unless all learn at one rate."""
+        if not (self.previous and self.scale_rates_by_share):
             return None
         return Increment.of_words(self.previous.vocabulary, self.vocabulary, self.text)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Text, checked_column, texts_of
 from wordkiln.data.tokenizers import Tokenizer, checked_tokenizer
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.merging import MakeReplica
 from wordkiln.engine.state import State
 from wordkiln.errors import OptionError, OptionTypeError, StateError, did_you_mean, warn
 from wordkiln.formats.endings import saved_format
@@ -36,9 +35,11 @@ from wordkiln.io.records import Column
 from wordkiln.io.streams import ending_of
 from wordkiln.io.text import checked_encoding
 from wordkiln.limits import MAX_NGRAM, MAX_VECTOR_SIZE, MAX_VOCABULARY
-from wordkiln.models.base import per_state, state_of
+from wordkiln.models.base import DescentModel, per_state, state_of
 from wordkiln.models.classifier import defaults
+from wordkiln.models.classifier.config import ClassifierConfig
 from wordkiln.models.classifier.exchange import every_bucket, save_as_fasttext, state_from_fasttext
+from wordkiln.models.classifier.job import ClassifierJob, label_numbers, starting_weights
 from wordkiln.models.classifier.predictor import (
     Guesses,
     direction_of,
@@ -48,20 +49,13 @@ from wordkiln.models.classifier.predictor import (
     tokens_of,
 )
 from wordkiln.models.classifier.quantize import quantized, suitable_bits
-from wordkiln.models.classifier.replica import ClassifierReplica
 from wordkiln.models.classifier.scores import ClassifierScore, score_answers
-from wordkiln.models.classifier.trainer import (
-    ClassifierTrainer,
-    Settings,
-    label_numbers,
-    starting_weights,
-)
 from wordkiln.models.classifier.weights import ClassifierWeights, Features, read_weights
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import configured, option
 from wordkiln.models.run import Data, Task
 from wordkiln.models.updates import Update
-from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
+from wordkiln.runtime.checks import Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors
 from wordkiln.vectors.table import Ngrams
@@ -71,7 +65,7 @@ _STRUCTURE = ("vector_size", "objective", "min_n", "max_n", "bucket")  # an upda
 
 @public()
 @dataclass(eq=False, repr=False)
-class Classifier(WarmStartModel[ClassifierWeights]):
+class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeights]):
     """Labels a text from the mean of its rows: those of its words and of their n-grams.
 
     Give it texts and their labels; or a table, with `column` and `label`; or a file of fastText's
@@ -101,13 +95,8 @@ class Classifier(WarmStartModel[ClassifierWeights]):
     bucket: int | None = option(
         None, Whole(0, MAX_VOCABULARY), "Rows that the n-grams are hashed into."
     )
-    epochs: int | None = option(None, Whole(1), "Passes over the corpus.")
-    alpha: float | None = option(None, POSITIVE, "The learning rate at the start.")
-    min_alpha: float | None = option(None, Number(0), "The learning rate at the end.")
     dropout: float | None = option(None, Number(0, 0.95), "The share of rows a step leaves out.")
     deterministic: bool = option(False, flag, "Give the same bytes for any number of workers.")
-
-    _UPDATE_OPTIONS: ClassVar[tuple[str, ...]] = ("epochs", "alpha", "min_alpha")
 
     def __new__(cls, *data: object, labels: object = None, **options: object) -> Self:
         return super().__new__(cls, **options)
@@ -322,8 +311,6 @@ class Classifier(WarmStartModel[ClassifierWeights]):
             raise OptionError(
                 "bucket=0 leaves no rows for n-grams. Pass word_ngrams=1 and max_n=0."
             )
-        if self.alpha is not None and (self.min_alpha or 0) > self.alpha:
-            raise OptionError(f"min_alpha={self.min_alpha:g} is above alpha={self.alpha:g}.")
 
     def _choose_options(self, task: Task[ClassifierWeights]) -> dict[str, Any]:
         data = cast(CountedLabels, task.data)
@@ -338,24 +325,22 @@ class Classifier(WarmStartModel[ClassifierWeights]):
             chosen["vector_size"] = self.init.vector_size
         if task.previous:
             chosen |= {name: task.previous.options[name] for name in _STRUCTURE}
-        rates = {"alpha": max(0.25, self.min_alpha or 0), "min_alpha": 0.0, "dropout": 0.5}
+        rates = {**self._rates(0.25, 0.0), "dropout": 0.5}
         return chosen | rates | {"min_count": defaults.suitable_min_count(data.text)}
 
     def _features(self) -> Features:
-        return self._settings_as(Features, min_n=max(1, self.min_n or 0))
+        return self._config_as(Features, min_n=max(1, self.min_n or 0))
 
-    def _settings(self) -> Settings:
-        return self._settings_as(Settings, features=self._features())
+    def _config(self) -> ClassifierConfig:
+        return self._config_as(ClassifierConfig, features=self._features())
 
     def _starting_weights(self, task: Task[ClassifierWeights]) -> ClassifierWeights:
         data, warm = cast(CountedLabels, task.data), self._warm_start(task)
-        return starting_weights(self._settings(), data, task.vocabulary, task.old_weights, warm)
+        return starting_weights(self._config(), data, task.vocabulary, task.old_weights, warm)
 
-    def _trainer(
-        self, task: Task[ClassifierWeights], weights: ClassifierWeights
-    ) -> ClassifierTrainer:
+    def _job(self, task: Task[ClassifierWeights], weights: ClassifierWeights) -> ClassifierJob:
         data = cast(LabelledText, task.data)
-        return ClassifierTrainer(self._settings(), weights, task.vocabulary, data)
+        return ClassifierJob(self._config(), weights, task.vocabulary, data)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> ClassifierWeights:
         if any(getattr(self, name) is None for name in _STRUCTURE):
@@ -369,16 +354,6 @@ class Classifier(WarmStartModel[ClassifierWeights]):
 Classifier.labels = property(  # type: ignore[attr-defined]
     lambda model: list(model.label_counts), doc="The labels, the most frequent first."
 )
-
-
-def classifier_replicas(
-    model: Classifier, task: Task[Any], weights: ClassifierWeights
-) -> MakeReplica:
-    settings = model._settings()
-    trainer = partial(ClassifierReplica, settings, task.vocabulary)
-    return MakeReplica(
-        trainer, settings.epochs, settings.alpha, settings.worst_loss(len(weights.labels))
-    )
 
 
 def predictions(

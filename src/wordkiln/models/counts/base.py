@@ -128,4 +128,4 @@ class CooccurrenceModel(MatrixModel[AnyWeights]):
         return Context(**{entry.name: declared[entry.name].default for entry in fields(Context)})
 
     def _context(self) -> Context:
-        return self._settings_as(Context)
+        return self._config_as(Context)

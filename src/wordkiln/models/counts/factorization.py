@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wordkiln.data.counts.rows import Rows
-from wordkiln.engine.trainer import Tally, Trainer
+from wordkiln.engine.job import ChunkJob, Tally
+from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.engine.weights import Weights, random_stream
 from wordkiln.errors import OptionError
 from wordkiln.formats.keys import Key, pack_keys, unpack_keys
 from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.models.counts.svd import truncated_svd
 from wordkiln.runtime.memory import Floats
-from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 if TYPE_CHECKING:
@@ -68,17 +68,18 @@ class FactorWeights(Weights):
 
 
 @dataclass
-class Factorization(Trainer[FactorWeights]):
-    """One epoch of one step: the truncated SVD of the weighted counts."""
+class Factorization(ChunkJob[FactorWeights]):
+    """One epoch of one chunk: the truncated SVD of the weighted counts."""
 
     current: FactorWeights
     weighted: Callable[[csr_array], csr_array]
     power: float  # both sides' singular vectors are scaled by their values to this power
     seed: int
 
-    unit = "matrices"
+    plan = Plan(1, unit="matrices")
+    uses_pool = True
 
-    def step(self, epoch: int, number: int, pool: Pool, progress: Progress) -> Tally:
+    def train(self, chunk: Chunk, pool: Pool) -> Tally:
         matrix = self.weighted(self.current.counts)
         if not matrix.data.any():
             raise OptionError(
@@ -92,7 +93,6 @@ class Factorization(Trainer[FactorWeights]):
         self.current = replace(
             self.current, vectors=left, right=right, singular_values=factors.values
         )
-        progress.advance(1, factors.loss, 1)
         return factors.loss, 1
 
     def weights(self) -> FactorWeights:

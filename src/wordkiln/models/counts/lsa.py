@@ -114,13 +114,10 @@ class LSA(FactorizedModel):
     def _idf(self) -> Floats:
         return _word_weights(self.weighting, self._trained.weights.counts)
 
-    def _sides(self) -> tuple[Floats, None]:
-        return self._trained.weights.vectors, None
-
     def _weighting(self) -> Callable[[csr_array], csr_array]:
         return partial(_weighted, self.weighting)
 
-    def _trainer(self, task: Task[FactorWeights], weights: FactorWeights) -> Factorization:
+    def _job(self, task: Task[FactorWeights], weights: FactorWeights) -> Factorization:
         return Factorization(weights, self._weighting(), 1, self.seed)
 
     def _unit_of(self, text: Encoded) -> str:

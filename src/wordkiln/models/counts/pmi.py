@@ -144,7 +144,7 @@ class PPMI(FactorizedModel, CooccurrenceModel[FactorWeights]):
     def _weighting(self) -> Callable[[csr_array], csr_array]:
         return partial(_pmi, smoothing=self.smoothing, shift=self.shift, positive=self.positive)
 
-    def _trainer(self, task: Task[FactorWeights], weights: FactorWeights) -> Factorization:
+    def _job(self, task: Task[FactorWeights], weights: FactorWeights) -> Factorization:
         return Factorization(weights, self._weighting(), self.eigenvalue_power, self.seed)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> FactorWeights:

@@ -13,16 +13,17 @@ from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeli
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import texts_of
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.job import Job
 from wordkiln.engine.weights import Mask, read_frozen
 from wordkiln.errors import OptionError, warn
 from wordkiln.formats.keys import Key, unpack_keys
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_NEGATIVE, MAX_WINDOW
-from wordkiln.models.base import per_state
+from wordkiln.models.base import DescentModel, per_state
 from wordkiln.models.doc2vec.documents import document_numbers
 from wordkiln.models.doc2vec.inference import Inferrer
+from wordkiln.models.doc2vec.job import DocumentJob
 from wordkiln.models.doc2vec.tags import (
     TagColumn,
     TaggedText,
@@ -32,16 +33,15 @@ from wordkiln.models.doc2vec.tags import (
     tagged,
     warn_of_empty_documents,
 )
-from wordkiln.models.doc2vec.trainer import DocumentTrainer
 from wordkiln.models.doc2vec.weights import Doc2VecWeights, starting_documents
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import option
 from wordkiln.models.run import Callback, Task
 from wordkiln.models.updates import Update
 from wordkiln.models.word2vec import defaults
-from wordkiln.models.word2vec.settings import RowRates, Settings
+from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
 from wordkiln.models.word2vec.weights import starting_weights
-from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
+from wordkiln.runtime.checks import Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors, keyed
 from wordkiln.vectors.table import Table
@@ -56,7 +56,7 @@ class _Batch(NamedTuple):
 
 @public()
 @dataclass(eq=False, repr=False)
-class Doc2Vec(WarmStartModel[Doc2VecWeights]):
+class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
     """Learns a vector for each document, by having it predict the document's words.
 
     `Doc2Vec(texts).train().dv` gives the vectors by tag, and `infer` those of new texts. Options
@@ -79,9 +79,6 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
     sample: float | None = option(
         None, Number(0, 1), "Thin out words more frequent than this; 0 keeps all."
     )
-    epochs: int | None = option(None, Whole(1), "Passes over the corpus.")
-    alpha: float | None = option(None, POSITIVE, "The learning rate at the start.")
-    min_alpha: float | None = option(None, Number(0), "The learning rate at the end.")
     deterministic: bool = option(False, flag, "Give the same bytes for any number of workers.")
 
     _UPDATE_OPTIONS: ClassVar[tuple[str, ...]] = ("epochs", "alpha", "min_alpha", "tags")
@@ -120,16 +117,16 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
         if isinstance(texts, str):
             vector: Floats = self.infer([texts], epochs=epochs, progress=False)[0]
             return vector
-        state, settings = self._trained, self._settings()
+        state, config = self._trained, self._config()
         # The output rows are finished from the start, so a vector needs half as much training.
         # PV-DBOW's vectors are better for taking it in smaller steps.
         is_dbow = self.architecture == "dbow"
-        usual = settings.epochs if is_dbow else -(-settings.epochs // 2)
+        usual = config.epochs if is_dbow else -(-config.epochs // 2)
         epochs = Whole(1, 100_000)("epochs", usual if epochs is None else epochs)
         # A corpus must have a token, so one text is added, and its row dropped.
         listed = chain(texts_of(texts, column), [["end"]])
         text = encoded_of(corpus_like(listed, state.pipeline), self.workers)
-        schedule = epochs, settings.alpha * (0.5 if is_dbow else 1), settings.min_alpha
+        schedule = epochs, config.alpha * (0.5 if is_dbow else 1), config.min_alpha
         numbers, count = document_numbers(text)
         vectors = np.zeros((count, self.vector_size), np.float32)
         vectors[np.unique(numbers)] = self._inferrer().infer(
@@ -166,7 +163,7 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
 
     @per_state
     def _inferrer(self) -> Inferrer:
-        return Inferrer(self._settings(), self._trained.weights, self._trained.vocabulary)
+        return Inferrer(self._config(), self._trained.weights, self._trained.vocabulary)
 
     def _sides(self) -> tuple[Floats, Floats | None]:
         weights = self._trained.weights
@@ -182,13 +179,11 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
             )
         if self.architecture == "dm" and self.train_words is False:
             raise OptionError('architecture="dm" always trains words. Leave train_words out.')
-        if self.alpha is not None and (self.min_alpha or 0) > self.alpha:
-            raise OptionError(f"min_alpha={self.min_alpha:g} is above alpha={self.alpha:g}.")
 
     def _choose_options(self, task: Task[Doc2VecWeights]) -> dict[str, Any]:
         counts = task.vocabulary.counts
         # A small corpus needs the higher rate to get anywhere. With a large one it only adds noise.
-        alpha = self.alpha or max(self.min_alpha or 0, 0.05 if counts.sum() < 500_000 else 0.025)
+        alpha = 0.05 if counts.sum() < 500_000 else 0.025
         old = task.old_weights  # a loaded model no longer has its init
         has_inputs = old.has_inputs if old else self.architecture == "dm" or self.init is not None
         return {
@@ -196,13 +191,12 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
             "sample": defaults.suitable_sample(counts),
             # A document's vector learns from that document alone, however large the corpus.
             "epochs": max(20, defaults.suitable_epochs(int(counts.sum()))),
-            "alpha": alpha,
-            "min_alpha": min(1e-4, alpha),
+            **self._rates(alpha, 1e-4),
         }
 
-    def _settings(self) -> Settings:
+    def _config(self) -> Word2VecConfig:
         architecture = "skipgram" if self.architecture == "dbow" else "cbow-mean"
-        return self._settings_as(Settings, architecture=architecture, objective="negative")
+        return self._config_as(Word2VecConfig, architecture=architecture, objective="negative")
 
     # Training
 
@@ -228,7 +222,7 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
         text, old, size = cast(TaggedText, task.data), task.old_weights, self.vector_size
         warn_of_empty_documents(text, task.vocabulary, len(old.tags) if old else 0)
         words = starting_weights(
-            self._settings(), task.vocabulary, old, self._warm_start(task), self.workers
+            self._config(), task.vocabulary, old, self._warm_start(task), self.workers
         )
         if words.outputs is not None:
             # A rare word's row keeps what it starts from, and passes that on to its documents.
@@ -236,15 +230,15 @@ class Doc2Vec(WarmStartModel[Doc2VecWeights]):
         documents = starting_documents(len(text.tags), size, old.documents if old else None)
         return self._weights(words.inputs, words.outputs, documents, text.tags, words.frozen)
 
-    def _trainer(self, task: Task[Doc2VecWeights], weights: Doc2VecWeights) -> Trainer[Any]:
+    def _job(self, task: Task[Doc2VecWeights], weights: Doc2VecWeights) -> Job[Any]:
         text, vocabulary = cast(TaggedText, task.data), task.vocabulary
         # An update trains only new words, so that old documents stay comparable with inferred ones.
         fresh = np.arange(len(vocabulary)) >= len(task.previous.vocabulary if task.previous else ())
         free = fresh if weights.frozen is None else fresh & (weights.frozen == 0)
         rates = RowRates(*(None if own.all() else own.astype(np.float32) for own in (free, fresh)))
         rows = text.tag_starts, text.tag_rows
-        return DocumentTrainer(
-            self._settings(), weights, vocabulary, text, *rows, rates, bool(self.train_words)
+        return DocumentJob(
+            self._config(), weights, vocabulary, text, *rows, rates, bool(self.train_words)
         )
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> Doc2VecWeights:

@@ -14,7 +14,7 @@ from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.engine.blocks import Bind, Share
 from wordkiln.engine.weights import random_stream
 from wordkiln.io.spool import MemoryBudget, Stored, budget_bytes
-from wordkiln.models.glove.weights import Settings
+from wordkiln.models.glove.config import GloVeConfig
 from wordkiln.runtime.cpu import instruction_set
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool, usable_cores
@@ -57,7 +57,7 @@ def count_cells(
 class GloVeExamples:
     """A shard counts the rows of its own buckets, so no cell ever travels."""
 
-    settings: Settings
+    config: GloVeConfig
     words: int
     buckets: int
     # Ready counts, or else the word of each of the text's types (-1 for none).
@@ -66,28 +66,28 @@ class GloVeExamples:
     _cells: dict[int, BucketCells] = field(init=False)
 
     def prepare(self, text: Encoded | None, share: Share) -> int:
-        settings, source = self.settings, self.source
-        budget = budget_bytes(settings.memory_mb)
-        if share.shards > 1 and share.threads and not settings.memory_mb:
+        config, source = self.config, self.source
+        budget = budget_bytes(config.memory_mb)
+        if share.shards > 1 and share.threads and not config.memory_mb:
             # Other shards may be on this machine, so memory is shared out as the cores are.
             budget = int(budget * min(1, share.threads / usable_cores()))
         if isinstance(source, np.ndarray):
             assert text
-            source = TextRows(text, source, self.words, settings.context, budget)
+            source = TextRows(text, source, self.words, config.context, budget)
         own = range(share.shard, self.buckets, share.shards)
-        seed = int(random_stream(settings.seed).integers(2**63))
+        seed = int(random_stream(config.seed).integers(2**63))
         self._cells = count_cells(source, own, self.buckets, seed, share.threads, budget)
         return sum(int(bucket.starts[-1]) for bucket in self._cells.values())
 
     def binder(self, epoch: int, step: int, pool: Pool) -> Bind:
-        settings = self.settings
+        config = self.config
         kernel = kernels.GloveKernel(
             instruction_set(),
-            settings.vector_size,
-            settings.optimizer == "adagrad",
-            settings.alpha + (settings.min_alpha - settings.alpha) * epoch / settings.epochs,
-            math.log(settings.x_max),
-            settings.exponent,
+            config.vector_size,
+            config.optimizer == "adagrad",
+            config.alpha + (config.min_alpha - config.alpha) * epoch / config.epochs,
+            math.log(config.x_max),
+            config.exponent,
             self._cells,
             self.buckets,
         )

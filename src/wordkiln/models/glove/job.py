@@ -10,57 +10,59 @@ from wordkiln.data.encoding.encoded import CountedText, Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.blocks import BlockJob
 from wordkiln.engine.data import CountMatrix, padded
+from wordkiln.engine.plan import Plan
 from wordkiln.errors import CorpusError
 from wordkiln.io.spool import budget_bytes
 from wordkiln.models.glove.cells import GloVeExamples
+from wordkiln.models.glove.config import GloVeConfig
 from wordkiln.models.glove.weights import (
     BIAS,
     STATE_SIZE,
     GloVeWeights,
-    Settings,
 )
 from wordkiln.runtime.blocks import bucket_count, deal, gather
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool
 
 _CELLS_AT_ONCE = 1 << 12
+_WORST_LOSS = 1e4  # even untrained vectors stay below this: a float32's logarithm is under 104
 
 
 class GloVeJob(BlockJob[GloVeWeights]):
-    unit = "cells"
-    worst_loss = 1e4  # even untrained vectors stay below this: a float32's logarithm is under 104
-
     def __init__(
         self,
-        settings: Settings,
+        config: GloVeConfig,
         weights: GloVeWeights,
         vocabulary: Vocabulary,
         data: CountedText | CountMatrix,
         rates: Floats | None,
     ) -> None:
         """`rates` has a row for each word: what multiplies the rate of its vectors and biases."""
-        self._settings, self._vocabulary, words = settings, vocabulary, len(vocabulary)
-        self.buckets, self.epochs, self.alpha = bucket_count(words), settings.epochs, settings.alpha
+        self._config, self._vocabulary, words = config, vocabulary, len(vocabulary)
+        self.buckets, self.data, self._start = bucket_count(words), data, weights.sides
+        # The schedule learns the number of cells when it has the examples counted.
+        self.plan = Plan.of(config, 0, unit="cells", worst_loss=_WORST_LOSS)
         source = (
             MatrixRows(padded(data.matrix, words, words))
             if isinstance(data, CountMatrix)
             else vocabulary.indexes_of(data.types)
         )
         dealt_rates = None if rates is None else deal(rates, self.buckets)[:, :, :2].copy()
-        self.examples = GloVeExamples(settings, words, self.buckets, source, dealt_rates)
+        self.examples = GloVeExamples(config, words, self.buckets, source, dealt_rates)
         self._frozen = weights.frozen
         self._kept = np.flatnonzero(() if rates is None else rates[:, 0] == 0)
         self._kept_vectors = weights.vectors[self._kept]  # their halves may add up to other bytes
 
-    def deal(self, weights: GloVeWeights) -> list[Floats]:
-        size, sides = self._settings.vector_size, []
-        for rows, state in weights.sides:
+    def deal(self) -> list[Floats]:
+        size, sides = self._config.vector_size, []
+        while self._start:
+            rows, state = self._start.pop(0)
             sides.append(dealt := deal(rows, self.buckets, size + STATE_SIZE + 1))
             dealt[:, :, size : size + STATE_SIZE] = deal(state, self.buckets)[:, :, :STATE_SIZE]
         return sides
 
     def gather(self, dealt: list[Floats]) -> GloVeWeights:
-        words, size = len(self._vocabulary), self._settings.vector_size
+        words, size = len(self._vocabulary), self._config.vector_size
         inputs, outputs = (gather(side, words, size) for side in dealt)
         input_state, output_state = (gather(side[:, :, size:], words, STATE_SIZE) for side in dealt)
         with np.errstate(all="ignore"):  # the loop reports divergence
@@ -68,12 +70,12 @@ class GloVeJob(BlockJob[GloVeWeights]):
         vectors[self._kept] = self._kept_vectors
         return GloVeWeights(vectors, inputs, outputs, input_state, output_state, self._frozen)
 
-    def validation_loss(self, weights: GloVeWeights, text: Encoded, pool: Pool) -> float:
+    def validation_loss(self, weights: GloVeWeights, data: Encoded, pool: Pool) -> float:
         """The loss on the text's own counts, after the best common shift of their logarithms:
         less text has lower counts."""
-        words, budget = self._vocabulary, budget_bytes(self._settings.memory_mb)
-        indexes = words.indexes_of(text.types)
-        rows = TextRows(text, indexes, len(words), self._settings.context, budget)
+        words, budget = self._vocabulary, budget_bytes(self._config.memory_mb)
+        indexes = words.indexes_of(data.types)
+        rows = TextRows(data, indexes, len(words), self._config.context, budget)
         moments = partial(self._moments, weights, rows.buckets)
         parts = map_buckets(moments, rows, range(rows.buckets), pool.workers, budget)
         cells, weight, error, square = np.sum(parts, axis=0).tolist()
@@ -88,7 +90,7 @@ class GloVeJob(BlockJob[GloVeWeights]):
         self, weights: GloVeWeights, buckets: int, bucket: int, rows: Rows
     ) -> NDArray[np.float64]:
         """The number of cells, and the weighted sums of 1, the error and its square."""
-        settings, moments, lengths = self._settings, np.zeros(4), np.diff(rows.starts)
+        config, moments, lengths = self._config, np.zeros(4), np.diff(rows.starts)
         words = np.repeat(bucket + buckets * np.arange(len(lengths)), lengths)
         for start in range(0, len(words), _CELLS_AT_ONCE):
             some = slice(start, start + _CELLS_AT_ONCE)
@@ -96,6 +98,6 @@ class GloVeJob(BlockJob[GloVeWeights]):
             error = np.einsum("ij,ij->i", weights.inputs[word], weights.outputs[context])
             error += weights.input_state[word, BIAS] + weights.output_state[context, BIAS]
             error = error - np.log(count, dtype=np.float64)
-            weight = np.minimum(count.astype(np.float64) / settings.x_max, 1) ** settings.exponent
+            weight = np.minimum(count.astype(np.float64) / config.x_max, 1) ** config.exponent
             moments += len(word), weight.sum(), (weight * error).sum(), (weight * error**2).sum()
         return moments

@@ -9,22 +9,21 @@ import numpy as np
 from wordkiln.data.counts.contexts import CHECKS
 from wordkiln.data.encoding.encoded import CountedText
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.blocks import BlockTrainer
 from wordkiln.engine.data import CountMatrix
-from wordkiln.engine.trainer import Trainer
 from wordkiln.errors import OptionError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
+from wordkiln.models.base import DescentModel
 from wordkiln.models.counts.base import WEIGHTING_HELP, WINDOW_HELP, CooccurrenceModel
 from wordkiln.models.counts.given import checked_counts
 from wordkiln.models.embeddings import WarmStartModel
+from wordkiln.models.glove.config import GloVeConfig
 from wordkiln.models.glove.job import GloVeJob
 from wordkiln.models.glove.updating import context_sums, move_toward, row_rates
 from wordkiln.models.glove.weights import (
     BIAS,
     GloVeWeights,
-    Settings,
     read_weights,
     starting_weights,
 )
@@ -41,7 +40,9 @@ _AMPLE_TOKENS = 5_000_000  # with fewer, the default is more epochs
 
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
-class GloVe(CooccurrenceModel[GloVeWeights], WarmStartModel[GloVeWeights]):
+class GloVe(
+    CooccurrenceModel[GloVeWeights], WarmStartModel[GloVeWeights], DescentModel[GloVeWeights]
+):
     """`.wv` is the sum of the word and the context vectors. For a given seed and instruction set,
     the result is the same for any `workers` and `memory_mb`."""
 
@@ -82,39 +83,25 @@ class GloVe(CooccurrenceModel[GloVeWeights], WarmStartModel[GloVeWeights]):
     def _sides(self) -> tuple[Floats, Floats]:
         return self._trained.weights.inputs, self._trained.weights.outputs
 
-    def _first_rate(self) -> float:
-        return self.alpha or _RATES[self.optimizer]
-
-    def _check_options(self) -> None:
-        super()._check_options()
-        if (self.min_alpha or 0) > self._first_rate():
-            raise OptionError(
-                f"min_alpha={self.min_alpha:g} is above alpha={self._first_rate():g}. Lower it."
-            )
-
     def _choose_options(self, task: Task[GloVeWeights]) -> dict[str, Any]:
         data = cast(CountedText | CountMatrix, task.data)
         tokens = data.matrix.nnz / 3 if isinstance(data, CountMatrix) else data.n_tokens
-        if task.careful:  # no more passes than all the text so far would have had
+        if task.scale_rates_by_share:  # no more passes than all the text so far would have had
             tokens = max(tokens, int(task.vocabulary.counts.sum()))
         epochs = round(_FEWEST_EPOCHS * (_AMPLE_TOKENS / tokens) ** 0.5)
-        return {
-            "epochs": min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS),
-            "alpha": self._first_rate(),
-            "min_alpha": self._first_rate() / 100,
-        }
+        usual = _RATES[self.optimizer]
+        rates = self._rates(usual, (self.alpha or usual) / 100)
+        return {"epochs": min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS), **rates}
 
-    def _settings(self) -> Settings:
-        return self._settings_as(Settings, context=self._context())
+    def _config(self) -> GloVeConfig:
+        return self._config_as(GloVeConfig, context=self._context())
 
     def _starting_weights(self, task: Task[GloVeWeights]) -> GloVeWeights:
         warm = self._warm_start(task)
-        settings, words = self._settings(), task.vocabulary
-        weights = starting_weights(settings, len(words), task.old_weights, warm)
+        config, words = self._config(), task.vocabulary
+        weights = starting_weights(config, len(words), task.old_weights, warm)
         if increment := task.increment():
-            sums = context_sums(
-                settings, weights.vectors, words, increment, task.text, self.workers
-            )
+            sums = context_sums(config, weights.vectors, words, increment, task.text, self.workers)
             move_toward(
                 sums, weights, words, increment, self._held(task, weights.frozen), self.seed
             )
@@ -123,16 +110,7 @@ class GloVe(CooccurrenceModel[GloVeWeights], WarmStartModel[GloVeWeights]):
     def _job(self, task: Task[GloVeWeights], weights: GloVeWeights) -> GloVeJob:
         words, data = task.vocabulary, cast(CountedText | CountMatrix, task.data)
         rates = row_rates(len(words), task.increment(), self._held(task, weights.frozen))
-        return GloVeJob(self._settings(), weights, words, data, rates)
-
-    def _trainer(self, task: Task[GloVeWeights], weights: GloVeWeights) -> Trainer[GloVeWeights]:
-        text = None if isinstance(task.data, CountMatrix) else task.text
-        return BlockTrainer(self._job(task, weights), weights, text, self.workers)
+        return GloVeJob(self._config(), weights, words, data, rates)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> GloVeWeights:
         return read_weights(file, len(vocabulary), self.vector_size)
-
-
-def glove_job(model: GloVe, task: Task[Any], weights: GloVeWeights) -> GloVeJob:
-    """The model's training, in the form that a cluster takes."""
-    return model._job(task, weights)

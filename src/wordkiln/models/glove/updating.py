@@ -3,7 +3,8 @@
 GloVe fits the logarithms of counts, and looks only at pairs that occur. In a small text nearly all
 of those occur once, so fitting them erases what a vector knows. What such a text does tell is which
 words a word stands among. So each vector first moves toward the mean of its contexts' vectors
-(after Khodak et al. 2018), and the usual descent counts for more the larger the text is.
+(after Khodak et al. 2018), and then the usual descent runs. A larger update fits the new counts
+more strongly.
 """
 
 import numpy as np
@@ -14,7 +15,8 @@ from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.increment import Increment
 from wordkiln.io.spool import budget_bytes
-from wordkiln.models.glove.weights import GloVeWeights, Settings
+from wordkiln.models.glove.config import GloVeConfig
+from wordkiln.models.glove.weights import GloVeWeights
 from wordkiln.runtime.memory import Floats
 
 _COMMON = 1e-4  # a context that is more frequent than this says less about a word
@@ -36,7 +38,7 @@ def row_rates(
 
 
 def context_sums(
-    settings: Settings,
+    config: GloVeConfig,
     vectors: Floats,
     vocabulary: Vocabulary,
     increment: Increment,
@@ -44,11 +46,11 @@ def context_sums(
     workers: int | None,
 ) -> Floats:
     """For each word, the weighted sum of the known words around it, less what all words share."""
-    words, budget = len(vocabulary), budget_bytes(settings.memory_mb)
+    words, budget = len(vocabulary), budget_bytes(config.memory_mb)
     frequencies = increment.before / increment.before.sum()
     telling = (_COMMON / (_COMMON + frequencies) * (frequencies > 0)).astype(np.float32)
     centre = np.average(vectors, axis=0, weights=frequencies * telling).astype(np.float32)
-    source = TextRows(text, vocabulary.indexes_of(text.types), words, settings.context, budget)
+    source = TextRows(text, vocabulary.indexes_of(text.types), words, config.context, budget)
     sums = np.zeros_like(vectors)
 
     def add(bucket: int, rows: Rows) -> None:
@@ -77,7 +79,7 @@ def move_toward(
     lengths[increment.before == 0] = increment.usual_length(vectors)
     shifts = sums * (lengths / np.maximum(sizes, 1e-30))[:, None] - vectors
     shifts *= (increment.shares() ** 2 * (sizes > 0))[:, None]
-    rows, offsets = increment.blur(vocabulary, vectors, seed)
+    rows, offsets = increment.jitter_rare_new_words(vocabulary, vectors, seed)
     shifts[rows] += 2 * offsets  # a mean of few contexts is closer to them than a trained vector is
     free = slice(None) if held is None else ~held
     for side in (weights.inputs, weights.outputs):

@@ -1,34 +1,18 @@
-"""GloVe's settings, and its weights: how they start, grow, and are read from a file."""
+"""GloVe's weights: how they start, grow, and are read from a file."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordkiln.data.counts.contexts import Context
 from wordkiln.engine.weights import Mask, WarmStart, Weights, random_stream, read_frozen
 from wordkiln.formats.kiln import Arrays, KilnFile
+from wordkiln.models.glove.config import GloVeConfig
 from wordkiln.runtime.memory import Floats, require_memory, row_stride
 
 # The columns of a row's state. The kernel finds them after the row's vector: see csrc/glove.h.
 BIAS, VECTOR_SQUARES, BIAS_SQUARES, STATE_SIZE = range(4)
 
 _FIRST_BIAS_SQUARES = 100  # so a bias starts at a rate of 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """`GloVe` explains these options. Here none is left open, but for the memory."""
-
-    context: Context
-    vector_size: int
-    optimizer: str
-    alpha: float
-    min_alpha: float
-    epochs: int
-    x_max: float
-    exponent: float
-    seed: int
-    memory_mb: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +40,10 @@ class GloVeWeights(Weights):
 
 
 def starting_weights(
-    settings: Settings, words: int, previous: GloVeWeights | None, warm: WarmStart
+    config: GloVeConfig, words: int, previous: GloVeWeights | None, warm: WarmStart
 ) -> GloVeWeights:
     """New arrays for the whole vocabulary: the rows of `previous`, and then random ones."""
-    size, known = settings.vector_size, len(previous.vectors) if previous else 0
+    size, known = config.vector_size, len(previous.vectors) if previous else 0
     require_memory(
         20 * words * row_stride(size + STATE_SIZE + 1),
         f"GloVe's matrices for {words:,} words",
@@ -68,7 +52,7 @@ def starting_weights(
 
     def side(number: int) -> tuple[Floats, Floats]:
         rows, state = np.empty((words, size), np.float32), np.zeros((words, STATE_SIZE), np.float32)
-        random_stream(settings.seed, number, known).random(dtype=np.float32, out=rows[known:])
+        random_stream(config.seed, number, known).random(dtype=np.float32, out=rows[known:])
         rows[known:] -= 0.5
         rows[known:] /= size
         state[:, VECTOR_SQUARES] = 1

@@ -1,4 +1,4 @@
-"""Trains the neural language model, one shuffled minibatch a step."""
+"""Trains the neural language model, one shuffled minibatch for each chunk."""
 
 import math
 from contextlib import ExitStack
@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Tally, Trainer
+from wordkiln.engine.job import ChunkJob, Tally
+from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.engine.weights import random_stream
-from wordkiln.models.language.neural_trainer import NeuralPredictor, NeuralWeights, Settings
+from wordkiln.models.language.neural_weights import NeuralConfig, NeuralPredictor, NeuralWeights
 from wordkiln.models.language.symbols import FIRST_WORD, contexts_at, stream_of
 from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
-from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 _MEMORY = 0.999  # the share of a mean square that is left after a step
@@ -26,22 +26,23 @@ _HIDDEN_RATE = 0.15  # every example moves these weights, so they take smaller s
 _SHUFFLE, _DROPOUT = 1, 2
 
 
-class Descent(Trainer[NeuralWeights]):
+class NeuralJob(ChunkJob[NeuralWeights]):
     """Adam without momentum and with one mean square a row, so that it costs next to nothing."""
+
+    uses_pool = True
 
     def __init__(
         self,
-        settings: Settings,
+        config: NeuralConfig,
         weights: NeuralWeights,
         vocabulary: Vocabulary,
         text: Encoded,
         held: NDArray[np.bool_] | None,
     ) -> None:
-        self._settings, self._vocabulary, self._network = settings, vocabulary, weights.network()
+        self._config, self._vocabulary, self._network = config, vocabulary, weights.network()
         self._stream = stream_of(text, vocabulary)
-        self.epochs, self.alpha, self.work = settings.epochs, settings.alpha, len(self._stream)
-        self.steps = -(-self.work // settings.batch_size)
-        self.worst_loss = 10 + 3 * math.log(len(self._network.embeddings))
+        worst_loss = 10 + 3 * math.log(len(self._network.embeddings))
+        self.plan = Plan.of(config, len(self._stream), config.batch_size, worst_loss=worst_loss)
         self._order: tuple[int, NDArray[np.int64]] | None = None
         self._movable = np.ones(len(self._network.embeddings), bool)
         if held is not None:
@@ -53,20 +54,19 @@ class Descent(Trainer[NeuralWeights]):
         self._held = ExitStack()
         self._held.enter_context(single_threaded_blas())
 
-    def step(self, epoch: int, number: int, pool: Pool, progress: Progress) -> Tally:
-        settings = self._settings
-        positions = self._shuffled(epoch)[number :: self.steps]
-        contexts = contexts_at(self._stream, positions, settings.window)
-        random = random_stream(settings.seed, _DROPOUT, settings.first_epoch + epoch, number)
-        input_mask = self._mask(random, len(positions), settings.window * settings.vector_size)
+    def train(self, chunk: Chunk, pool: Pool) -> Tally:
+        config, epoch, number = self._config, chunk.epoch, chunk.place
+        positions = self._shuffled(epoch)[number :: self.plan.n_chunks]
+        contexts = contexts_at(self._stream, positions, config.window)
+        random = random_stream(config.seed, _DROPOUT, config.first_epoch + epoch, number)
+        input_mask = self._mask(random, len(positions), config.window * config.vector_size)
         hidden_mask = self._mask(random, len(positions), len(self._network.hidden_weights))
-        descend = partial(self._descend, epoch * self.steps + number)
+        descend = partial(self._descend, epoch * self.plan.n_chunks + number)
         with np.errstate(all="ignore"):  # the training loop reports divergence
             self._weights.squares["embeddings"] *= _MEMORY  # also in the rows that rest
             loss = self._network.backpropagate(
                 contexts, self._stream[positions], descend, pool, input_mask, hidden_mask
             )
-        progress.advance(len(positions), loss, len(positions))
         return loss, len(positions)
 
     def weights(self) -> NeuralWeights:
@@ -75,32 +75,30 @@ class Descent(Trainer[NeuralWeights]):
     def close(self) -> None:
         self._held.close()
 
-    def validation_loss(self, weights: NeuralWeights, text: Encoded, pool: Pool) -> float:
-        predictor = NeuralPredictor(self._network, self._settings.window)
-        return predictor.loss(stream_of(text, self._vocabulary), pool.workers)
+    def validation_loss(self, weights: NeuralWeights, data: Encoded, pool: Pool) -> float:
+        predictor = NeuralPredictor(self._network, self._config.window)
+        return predictor.loss(stream_of(data, self._vocabulary), pool.workers)
 
     def _shuffled(self, epoch: int) -> NDArray[np.int64]:
         if self._order is None or self._order[0] != epoch:
-            random = random_stream(
-                self._settings.seed, _SHUFFLE, self._settings.first_epoch + epoch
-            )
+            random = random_stream(self._config.seed, _SHUFFLE, self._config.first_epoch + epoch)
             self._order = epoch, random.permutation(len(self._stream))
         return self._order[1]
 
     def _mask(self, random: np.random.Generator, *shape: int) -> Floats:
-        dropout = self._settings.dropout
+        dropout = self._config.dropout
         return (random.random(shape, np.float32) >= dropout) * np.float32(1 / (1 - dropout))
 
     def _descend(
         self, done: int, name: str, rows: slice | NDArray[np.int32], gradient: Floats
     ) -> None:
         """Move some rows of a matrix, after `done` steps."""
-        settings, total = self._settings, self.epochs * self.steps
-        rate = settings.alpha * min((done + 1) / (_WARM_UP * total), 1 - done / total)
+        config, total = self._config, self.plan.epochs * self.plan.n_chunks
+        rate = config.alpha * min((done + 1) / (_WARM_UP * total), 1 - done / total)
         matrix, squares = getattr(self._network, name), self._weights.squares[name]
         if isinstance(rows, slice):
             squares[rows] *= _MEMORY
-            matrix[rows, :-1] *= math.exp(-rate * settings.weight_decay)
+            matrix[rows, :-1] *= math.exp(-rate * config.weight_decay)
         else:
             rows, gradient = rows[self._movable[rows]], gradient[self._movable[rows]]
         if name == "hidden_weights":

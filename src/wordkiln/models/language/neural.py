@@ -11,13 +11,13 @@ from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_SOFTMAX_VOCABULARY, MAX_VECTOR_SIZE, MAX_WINDOW
 from wordkiln.models.base import per_state
 from wordkiln.models.embeddings import WarmStartModel
-from wordkiln.models.language import neural_trainer
-from wordkiln.models.language.descent import Descent
-from wordkiln.models.language.neural_trainer import (
+from wordkiln.models.language import neural_weights
+from wordkiln.models.language.descent import NeuralJob
+from wordkiln.models.language.neural_weights import (
     LARGE_BATCH,
+    NeuralConfig,
     NeuralPredictor,
     NeuralWeights,
-    Settings,
 )
 from wordkiln.models.language.queries import Language, LanguageModel
 from wordkiln.models.language.symbols import FIRST_WORD, stream_of
@@ -77,9 +77,9 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
         batch_size = self.batch_size or min(max(size // 400, 16), LARGE_BATCH)
         return {"batch_size": batch_size, "epochs": min(max(800 * batch_size // size, 3), 50)}
 
-    def _settings(self, task: Task[NeuralWeights] | None = None) -> Settings:
+    def _config(self, task: Task[NeuralWeights] | None = None) -> NeuralConfig:
         first_epoch = len(task.previous.history) if task and task.previous else 0
-        return self._settings_as(Settings, hidden_size=self._units, first_epoch=first_epoch)
+        return self._config_as(NeuralConfig, hidden_size=self._units, first_epoch=first_epoch)
 
     def _starting_weights(self, task: Task[NeuralWeights]) -> NeuralWeights:
         words, warm = task.vocabulary, self._warm_start(task)
@@ -90,13 +90,13 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
                 f"limit of {MAX_SOFTMAX_VOCABULARY:,}. Set max_final_vocab (10,000 is usual){also}."
             )
         stream = stream_of(task.text, words)
-        return neural_trainer.starting_weights(
-            self._settings(task), words, stream, task.old_weights, warm
+        return neural_weights.starting_weights(
+            self._config(task), words, stream, task.old_weights, warm
         )
 
-    def _trainer(self, task: Task[NeuralWeights], weights: NeuralWeights) -> Descent:
+    def _job(self, task: Task[NeuralWeights], weights: NeuralWeights) -> NeuralJob:
         held = self._held(task, weights.frozen)
-        return Descent(self._settings(task), weights, task.vocabulary, task.text, held)
+        return NeuralJob(self._config(task), weights, task.vocabulary, task.text, held)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> NeuralWeights:
-        return neural_trainer.read_weights(self._settings(), file, len(vocabulary))
+        return neural_weights.read_weights(self._config(), file, len(vocabulary))

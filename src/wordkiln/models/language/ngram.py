@@ -36,7 +36,7 @@ class NGramLM(Model[NGramWeights], LanguageModel):
     def _starting_weights(self, task: Task[NGramWeights]) -> NGramWeights:
         return ngrams.count_ngrams(self.order, task.vocabulary, task.text, task.previous)
 
-    def _trainer(self, task: Task[NGramWeights], weights: NGramWeights) -> NGramScorer:
+    def _job(self, task: Task[NGramWeights], weights: NGramWeights) -> NGramScorer:
         return NGramScorer(self.discount, weights, task.vocabulary, task.text)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> NGramWeights:

@@ -6,8 +6,9 @@ import numpy as np
 
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.job import ChunkJob, Tally
+from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.engine.state import State
-from wordkiln.engine.trainer import Tally, Trainer
 from wordkiln.engine.weights import Weights
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.models.language.kneser_ney import KneserNey, Longs
@@ -23,7 +24,6 @@ from wordkiln.models.language.symbols import (
     symbols_of,
 )
 from wordkiln.runtime.memory import require_memory
-from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 _CHUNK = 1 << 20  # symbols scored at a time
@@ -98,23 +98,23 @@ class NGramPredictor(Predictor):
         return np.log(self._smoothed.probabilities(contexts, targets))
 
 
-class NGramScorer(Trainer[NGramWeights]):
+class NGramScorer(ChunkJob[NGramWeights]):
     """Counting is all the training there is. The one epoch finds the loss, for the history."""
+
+    uses_pool = True
 
     def __init__(
         self, discount: float | None, weights: NGramWeights, vocabulary: Vocabulary, text: Encoded
     ) -> None:
         self._weights, self._vocabulary, self._text = weights, vocabulary, text
         self._predictor = NGramPredictor(weights, len(vocabulary), discount)
-        self.work = len(text.ids)
+        self.plan = Plan(len(text.ids), len(text.ids))
 
-    def step(self, epoch: int, number: int, pool: Pool, progress: Progress) -> Tally:
-        loss = self.validation_loss(self._weights, self._text, pool) * self.work
-        progress.advance(self.work, loss, self.work)
-        return loss, self.work
+    def train(self, chunk: Chunk, pool: Pool) -> Tally:
+        return self.validation_loss(self._weights, self._text, pool) * chunk.end, chunk.end
 
     def weights(self) -> NGramWeights:
         return self._weights
 
-    def validation_loss(self, weights: NGramWeights, text: Encoded, pool: Pool) -> float:
-        return self._predictor.loss(stream_of(text, self._vocabulary), pool.workers)
+    def validation_loss(self, weights: NGramWeights, data: Encoded, pool: Pool) -> float:
+        return self._predictor.loss(stream_of(data, self._vocabulary), pool.workers)

@@ -8,8 +8,8 @@ from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
+from wordkiln.models.word2vec.config import Subwords, Word2VecConfig
 from wordkiln.models.word2vec.model import Word2Vec
-from wordkiln.models.word2vec.settings import Settings, Subwords
 from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats
@@ -44,8 +44,8 @@ class FastText(Word2Vec):
             bucket = task.previous.options["bucket"]
         return {**super()._choose_options(task), "bucket": bucket}
 
-    def _settings(self) -> Settings:
-        return replace(super()._settings(), subwords=self._settings_as(Subwords))
+    def _config(self) -> Word2VecConfig:
+        return replace(super()._config(), subwords=self._config_as(Subwords))
 
     def _ngrams(self) -> Ngrams:
         rows = self._lasting(cast(Floats, self._trained.weights.ngrams))

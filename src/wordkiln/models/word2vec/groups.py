@@ -6,24 +6,18 @@ suit the caches far better than rows that are scattered over millions of buckets
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from wordkiln._native.search import add_rows
-from wordkiln.data.encoding.encoded import Encoded
-from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.weights import random_stream
-from wordkiln.models.word2vec.chunks import ChunkTrainer
-from wordkiln.models.word2vec.matrices import Lists
-from wordkiln.models.word2vec.settings import RowRates, Settings
-from wordkiln.models.word2vec.weights import Word2VecWeights
+from wordkiln.models.word2vec.weights import NgramLists
 from wordkiln.runtime.memory import Floats, in_kernel_layout, kernel_rows, without_gaps
 
 _GROUPS_AT_ONCE = 1024
 
 
-def _groups_of(lists: Lists, rates: Floats | None) -> Lists:
+def _groups_of(lists: NgramLists, rates: Floats | None) -> NgramLists:
     """The rows in each group. Those that many words have come first."""
     starts, rows = lists
     # A row's signature is the sum of a random number for each of its words.
@@ -40,47 +34,41 @@ def _groups_of(lists: Lists, rates: Floats | None) -> Lists:
     return np.append(np.flatnonzero(is_first), len(used)), used[order].astype(np.int32)
 
 
-class GroupTrainer(ChunkTrainer):
-    """Its rounding depends on when `weights` was called, so deterministic runs do not use it."""
+class NgramGroups:
+    """The rounding depends on when `buckets_with` is called, so deterministic runs do without."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        weights: Word2VecWeights,
-        vocabulary: Vocabulary,
-        text: Encoded,
-        rates: RowRates,
-    ) -> None:
-        assert weights.ngrams is not None
-        is_usable = weights.ngrams.flags.c_contiguous and weights.ngrams.flags.writeable
-        self._buckets = weights.ngrams if is_usable else in_kernel_layout(weights.ngrams)
-        starts, rows = weights.ngrams_of(vocabulary)
-        self._groups = edges, members = _groups_of((starts, rows), rates.ngrams)
-        self._means = kernel_rows(max(1, len(edges) - 1), settings.vector_size)
-        for first, end, means in self._bucket_means():
-            self._means[first:end] = means
+    def __init__(self, buckets: Floats, lists: NgramLists, rates: Floats | None) -> None:
+        is_usable = buckets.flags.c_contiguous and buckets.flags.writeable
+        self._buckets = buckets if is_usable else in_kernel_layout(buckets)
+        self._groups = edges, members = _groups_of(lists, rates)
+        self._height = max(1, len(edges) - 1)
 
         # In a word's list, a group takes the place of its first row, and the others drop out.
-        leaders = members[edges[:-1]]
-        led = np.full(len(self._buckets), -1, np.int32)
+        (starts, rows), leaders = lists, members[edges[:-1]]
+        led = np.full(len(buckets), -1, np.int32)
         led[leaders] = np.arange(len(leaders))
         kept = np.flatnonzero(led[rows] >= 0)
-        groups = led[rows[kept]]
-        if rates.ngrams is not None:
-            rates = replace(rates, ngrams=np.resize(rates.ngrams[leaders], len(self._means)))
-        grouped = replace(weights, ngrams=self._means)
-        lists = kept.searchsorted(starts), groups
-        super().__init__(settings, grouped, vocabulary, text, rates, lists)
-        self._kernel.use_ngram_sizes(np.diff(edges).astype(np.int32)[groups])
+        self.lists: NgramLists = kept.searchsorted(starts), led[rows[kept]]
+        #: Beside each group in `lists`, how many n-grams it is the mean of.
+        self.sizes = np.diff(edges).astype(np.int32)[self.lists[1]]
+        self.rates = None if rates is None else np.resize(rates[leaders], self._height)
 
-    def weights(self) -> Word2VecWeights:
+    def means(self) -> Floats:
+        """A new matrix in kernel layout, with a row for each group."""
+        rows = kernel_rows(self._height, self._buckets.shape[1])
+        for first, end, means in self._bucket_means():
+            rows[first:end] = means
+        return rows
+
+    def buckets_with(self, trained: Floats) -> Floats:
+        """The buckets, moved in place so that each group has its row of `trained` as its mean."""
         edges, members = self._groups
         with np.errstate(all="ignore"):  # the loop reports divergence
             for first, end, means in self._bucket_means():
                 sizes = np.diff(edges[first : end + 1])
-                changes = np.repeat(self._means[first:end] - means, sizes, axis=0)
+                changes = np.repeat(trained[first:end] - means, sizes, axis=0)
                 self._buckets[members[edges[first] : edges[end]]] += changes
-        return replace(self._weights, ngrams=self._buckets).with_means(self._vocabulary)
+        return self._buckets
 
     def _bucket_means(self) -> Iterator[tuple[int, int, Floats]]:
         """For one range of groups after another, the means of their rows among the buckets."""

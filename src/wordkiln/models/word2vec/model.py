@@ -2,37 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.data.encoding.encoded import CountedText
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.merging import MakeReplica
-from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.job import Job
 from wordkiln.errors import CorpusError, OptionError, UnknownWordError, did_you_mean, warn
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_NEGATIVE
-from wordkiln.models.base import per_state
+from wordkiln.models.base import DescentModel, per_state
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.models.word2vec import defaults, huffman
-from wordkiln.models.word2vec.blocks import SkipgramJob
-from wordkiln.models.word2vec.matrices import Usage
-from wordkiln.models.word2vec.replica import WholeText, Word2VecReplica
-from wordkiln.models.word2vec.sampling import Plan, noise_chances, target_chances
-from wordkiln.models.word2vec.settings import RowRates, Settings
-from wordkiln.models.word2vec.trainers import trainer_for
+from wordkiln.models.word2vec.blocks import SkipgramBlocks
+from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
+from wordkiln.models.word2vec.job import Word2VecJob
+from wordkiln.models.word2vec.sampling import noise_chances, target_chances
 from wordkiln.models.word2vec.updating import row_rates
 from wordkiln.models.word2vec.weights import Word2VecWeights, read_weights, starting_weights
 from wordkiln.runtime import checks
-from wordkiln.runtime.checks import POSITIVE, Number, OneOf, Whole, flag
+from wordkiln.runtime.checks import Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
 
 # In a longer sentence each word meets a random 64 to 128 others, so that time stays linear.
@@ -41,7 +36,7 @@ _SENTENCE_WINDOW = 64
 
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
-class Word2Vec(WarmStartModel[Word2VecWeights]):
+class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
     """Learns vectors by predicting each word from the words around it.
 
     `Word2Vec(corpus, **options).train().wv` gives the vectors. Options left at None are chosen
@@ -66,9 +61,6 @@ class Word2Vec(WarmStartModel[Word2VecWeights]):
     sample: float | None = option(
         None, Number(0, 1), "Thin out words more frequent than this; 0 keeps all."
     )
-    epochs: int | None = option(None, Whole(1), "Passes over the corpus.")
-    alpha: float | None = option(None, POSITIVE, "The learning rate at the start.")
-    min_alpha: float | None = option(None, Number(0), "The learning rate at the end.")
     cbow_mean: bool = option(True, flag, "CBOW takes the mean of the context, not the sum.")
     exact_gradient: bool = option(
         False, flag, "CBOW's mean divides its gradient among the context."
@@ -130,9 +122,6 @@ class Word2Vec(WarmStartModel[Word2VecWeights]):
     def _paths(self) -> tuple[NDArray[np.int64], huffman.Links]:
         return huffman.paths_of(cast(huffman.Links, self._trained.weights.tree))
 
-    def _sides(self) -> tuple[Floats, Floats | None]:
-        return self._trained.weights.vectors, self._trained.weights.outputs
-
     # Options
 
     def _check_options(self) -> None:
@@ -142,24 +131,18 @@ class Word2Vec(WarmStartModel[Word2VecWeights]):
         if self.negative and self.objective == "softmax":
             warn("negative has no effect with objective='softmax', which scores every word.")
             self._given["negative"] = 0
-        if self.alpha is not None and (self.min_alpha or 0) > self.alpha:
-            raise OptionError(f"min_alpha={self.min_alpha:g} is above alpha={self.alpha:g}.")
 
     def _choose_options(self, task: Task[Word2VecWeights]) -> dict[str, Any]:
         counts = task.vocabulary.counts
         if not counts.any():
             raise CorpusError("The corpus has no word of the vocabulary.")
-        alpha = self.alpha or max(
-            self.min_alpha or 0,
-            defaults.suitable_alpha(self._kernel_architecture(), self.objective),
-        )
+        alpha = defaults.suitable_alpha(self._kernel_architecture(), self.objective)
         return {
             "negative": 5 if self.objective in ("negative", "nce") else 0,
             "sample": defaults.suitable_sample(counts),
             # An update gets no more passes than all the text so far would have had.
             "epochs": defaults.suitable_epochs(int(counts.sum()), task.replicas),
-            "alpha": alpha,
-            "min_alpha": min(1e-4, alpha),
+            **self._rates(alpha, 1e-4),
         }
 
     def _kernel_architecture(self) -> str:
@@ -169,50 +152,45 @@ class Word2Vec(WarmStartModel[Word2VecWeights]):
             return "cbow-sum"
         return "cbow-mean-exact" if self.exact_gradient else "cbow-mean"
 
-    def _settings(self) -> Settings:
+    def _config(self) -> Word2VecConfig:
         whole = (
             {"window": _SENTENCE_WINDOW, "windows": "sentence"} if self.window == "sentence" else {}
         )
-        return self._settings_as(Settings, architecture=self._kernel_architecture(), **whole)
+        return self._config_as(Word2VecConfig, architecture=self._kernel_architecture(), **whole)
 
     # Training
 
     def _starting_weights(self, task: Task[Word2VecWeights]) -> Word2VecWeights:
         warm = self._warm_start(task)
         weights = starting_weights(
-            self._settings(), task.vocabulary, task.old_weights, warm, self.workers
+            self._config(), task.vocabulary, task.old_weights, warm, self.workers
         )
         if increment := task.increment():
-            rows, offsets = increment.blur(task.vocabulary, weights.inputs, self.seed)
+            rows, offsets = increment.jitter_rare_new_words(
+                task.vocabulary, weights.inputs, self.seed
+            )
             weights.inputs[rows] += offsets
         return weights
 
-    def _row_rates(self, task: Task[Word2VecWeights], weights: Word2VecWeights) -> RowRates:
+    def _job(self, task: Task[Word2VecWeights], weights: Word2VecWeights) -> Job[Word2VecWeights]:
         held = self._held(task, weights.frozen)
-        return row_rates(weights, task.vocabulary, task.increment(), held)
-
-    def _trainer(
-        self, task: Task[Word2VecWeights], weights: Word2VecWeights
-    ) -> Trainer[Word2VecWeights]:
-        rates = self._row_rates(task, weights)
-        return trainer_for(self._settings(), weights, task.vocabulary, task.text, rates)
+        rates = row_rates(weights, task.vocabulary, task.increment(), held)
+        return job_for(self._config(), weights, task.vocabulary, task.data, rates)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> Word2VecWeights:
         if self.negative is None or self.sample is None:
             raise file.damaged("it lacks an option")
-        return read_weights(self._settings(), file, len(vocabulary))
+        return read_weights(self._config(), file, len(vocabulary))
 
 
-def skipgram_job(model: Word2Vec, task: Task[Any], weights: Word2VecWeights) -> SkipgramJob:
-    """The model's training, in the form that a cluster takes."""
-    text, rates = cast(CountedText, task.data), model._row_rates(task, weights)
-    return SkipgramJob(model._settings(), weights, task.vocabulary, text, rates)
+def job_for(
+    config: Word2VecConfig, weights: Word2VecWeights, words: Vocabulary, text: Any, rates: RowRates
+) -> Job[Word2VecWeights]:
+    """`text` is `Encoded`. Only the block schedule also takes one that lies on a cluster."""
+    if config.objective == "softmax":
+        from wordkiln.models.word2vec.softmax import SoftmaxJob  # SciPy is slow to import
 
-
-def word2vec_replicas(model: Word2Vec, task: Task[Any], weights: Word2VecWeights) -> MakeReplica:
-    settings, text, words = model._settings(), cast(CountedText, task.data), task.vocabulary
-    usage = Usage.of(Plan.of(settings, words, text), text, len(words))
-    trainer = partial(
-        Word2VecReplica, WholeText(settings, words, model._row_rates(task, weights), usage)
-    )
-    return MakeReplica(trainer, settings.epochs, settings.alpha, settings.worst_loss(len(words)))
+        return SoftmaxJob(config, weights, words, text, rates)
+    if config.deterministic and config.fits_blocks:
+        return SkipgramBlocks(config, weights, words, text, rates)
+    return Word2VecJob(config, weights, words, text, rates)

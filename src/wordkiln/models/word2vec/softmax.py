@@ -1,5 +1,6 @@
 """The exact softmax over the whole vocabulary, in minibatches through BLAS."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,14 @@ from scipy import sparse
 from wordkiln._native.kernels import Sample
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Tally
-from wordkiln.models.word2vec.chunks import TextOrderTrainer
+from wordkiln.engine.job import Tally
+from wordkiln.engine.plan import Chunk
+from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
+from wordkiln.models.word2vec.job import WindowJob
 from wordkiln.models.word2vec.sampling import target_chances
-from wordkiln.models.word2vec.settings import RowRates, Settings
 from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
-from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 _LARGEST_BATCH = 256
@@ -59,31 +60,37 @@ def _rows(values: Any, columns: NDArray[np.int32], offsets: Any, width: int) -> 
     return sparse.csr_array((values.copy(), columns, offsets), shape=(len(offsets) - 1, width))
 
 
-class SoftmaxTrainer(TextOrderTrainer):
-    """Threads take chunks and share the weights, as they do on the kernels."""
+class SoftmaxJob(WindowJob):
+    """It trains the weights themselves, and keeps BLAS to one thread until it is closed."""
 
     def __init__(
         self,
-        settings: Settings,
+        config: Word2VecConfig,
         weights: Word2VecWeights,
         vocabulary: Vocabulary,
         text: Encoded,
         rates: RowRates,
     ) -> None:
-        super().__init__(settings, weights, vocabulary, text)
-        self._architecture, self._rates = settings.architecture, rates
+        super().__init__(config, vocabulary, text)
+        self._weights, self._blas = weights, ExitStack()
+        self._architecture, self._rates = config.architecture, rates
         self._subwords = weights.ngrams_of(vocabulary) if weights.subwords else None
         # A batch's steps add up, and their sum on the commonest word's row must stay small.
-        commonest = target_chances(vocabulary.counts, settings.sample).max()
-        window_step = settings.alpha * commonest * (self._plan.window + 1)
+        commonest = target_chances(vocabulary.counts, config.sample).max()
+        window_step = config.alpha * commonest * (config.window + 1)
         self._batch = int(np.clip(0.2 / window_step, 1, _LARGEST_BATCH))
 
-    def step(self, epoch: int, number: int, pool: Pool, progress: Progress) -> Tally:
-        self._pausing = True  # no thread may work ahead, once BLAS has its own threads back
-        with single_threaded_blas():
-            return super().step(epoch, number, pool, progress)
+    def prepare(self, threads: int) -> None:
+        self._blas.enter_context(single_threaded_blas())
 
-    def _train(self, sample: Sample, rates: tuple[float, float], seed: int, pool: Pool) -> Tally:
+    def close(self) -> None:
+        self._blas.close()
+
+    def weights(self) -> Word2VecWeights:
+        return self._weights.with_means(self._vocabulary)
+
+    def _train(self, sample: Sample, chunk: Chunk, pool: Pool) -> Tally:
+        rates = chunk.rates
         centres, offsets, contexts = sample.windows()
         loss = count = 0.0
         for first in range(0, len(centres), self._batch):

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.increment import Increment
+from wordkiln.models.word2vec.config import RowRates
 from wordkiln.models.word2vec.huffman import paths_of
-from wordkiln.models.word2vec.settings import RowRates
 from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.memory import Floats
 

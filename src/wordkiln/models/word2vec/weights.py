@@ -15,7 +15,7 @@ from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.limits import MAX_SOFTMAX_VOCABULARY
 from wordkiln.models.word2vec import huffman
-from wordkiln.models.word2vec.settings import Settings, Subwords
+from wordkiln.models.word2vec.config import Subwords, Word2VecConfig
 from wordkiln.runtime.memory import (
     Floats,
     aligned_zeros,
@@ -26,6 +26,8 @@ from wordkiln.runtime.memory import (
     without_gaps,
 )
 from wordkiln.vectors.ngrams import add_ngrams, ngram_rows
+
+NgramLists = tuple[NDArray[np.int64], NDArray[np.int32]]  # word w has rows[starts[w]:starts[w + 1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,7 @@ class Word2VecWeights(Weights):
     def finished(self) -> Self:
         return self.mapped(compacted)
 
-    def ngrams_of(self, vocabulary: Vocabulary) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    def ngrams_of(self, vocabulary: Vocabulary) -> NgramLists:
         """(starts, rows): word w has the n-gram rows `rows[starts[w]:starts[w + 1]]`."""
         assert self.subwords
         lengths = self.subwords.min_n, self.subwords.max_n
@@ -96,76 +98,76 @@ class Word2VecWeights(Weights):
 
 
 def starting_weights(
-    settings: Settings,
+    config: Word2VecConfig,
     vocabulary: Vocabulary,
     previous: Word2VecWeights | None,
     warm: WarmStart,
     workers: int | None,
 ) -> Word2VecWeights:
     """New arrays for the whole vocabulary: the rows of `previous`, and then random ones."""
-    words, size = len(vocabulary), settings.vector_size
-    heights = _heights(settings, words)
-    _check_size(settings, words, sum(heights.values()))
+    words, size = len(vocabulary), config.vector_size
+    heights = _heights(config, words)
+    _check_size(config, words, sum(heights.values()))
     matrices: dict[str, Any] = {}
     for number, (name, height) in enumerate(heights.items()):
-        is_grouped = name == "ngrams" and settings.groups_ngrams  # then no kernel sees it
+        is_grouped = name == "ngrams" and config.groups_ngrams  # then no kernel sees it
         matrices[name] = matrix = (aligned_zeros if is_grouped else kernel_rows)(height, size)
         old = getattr(previous, name) if previous else matrix[:0]
         matrix[: len(old)] = old
-        reach = _starting_reach(settings, name)
-        fill_evenly(matrix[len(old) :], reach, (settings.seed, number, len(old)), workers)
+        reach = _starting_reach(config, name)
+        fill_evenly(matrix[len(old) :], reach, (config.seed, number, len(old)), workers)
     tree = None
-    if settings.objective == "hierarchical":
+    if config.objective == "hierarchical":
         tree = huffman.tree_for(vocabulary.counts, previous.tree if previous else None)
-    weights = Word2VecWeights(**matrices, tree=tree, subwords=settings.subwords, frozen=warm.frozen)
+    weights = Word2VecWeights(**matrices, tree=tree, subwords=config.subwords, frozen=warm.frozen)
     weights.inputs[warm.rows] = warm.vectors
-    if settings.subwords and len(warm.rows):
+    if config.subwords and len(warm.rows):
         # Set these words' own rows so that their means are the given vectors.
         sums, parts = weights.ngram_sums(vocabulary)
         weights.inputs[warm.rows] = warm.vectors * parts[warm.rows] - sums[warm.rows]
     return weights
 
 
-def read_weights(settings: Settings, file: KilnFile, words: int) -> Word2VecWeights:
-    names = {"inputs": "words" if settings.subwords else "vectors", "outputs": "output"}
+def read_weights(config: Word2VecConfig, file: KilnFile, words: int) -> Word2VecWeights:
+    names = {"inputs": "words" if config.subwords else "vectors", "outputs": "output"}
     arrays: dict[str, Any] = {
-        name: file.array(names.get(name, name), np.float32, height, settings.vector_size)
-        for name, height in _heights(settings, words).items()
+        name: file.array(names.get(name, name), np.float32, height, config.vector_size)
+        for name, height in _heights(config, words).items()
     }
-    if settings.subwords:
-        arrays["means"] = file.array("vectors", np.float32, words, settings.vector_size)
-    if settings.objective == "hierarchical":
+    if config.subwords:
+        arrays["means"] = file.array("vectors", np.float32, words, config.vector_size)
+    if config.objective == "hierarchical":
         arrays["tree"] = huffman.checked(file.array("tree", np.int32, 2 * words - 1))
-    return Word2VecWeights(**arrays, subwords=settings.subwords, frozen=read_frozen(file, words))
+    return Word2VecWeights(**arrays, subwords=config.subwords, frozen=read_frozen(file, words))
 
 
-def _heights(settings: Settings, words: int) -> dict[str, int]:
+def _heights(config: Word2VecConfig, words: int) -> dict[str, int]:
     """The matrices that are trained, and how many rows each has."""
     heights = {"inputs": words}
-    if settings.negative or settings.objective == "softmax":
+    if config.negative or config.objective == "softmax":
         heights["outputs"] = words
-    if settings.objective == "hierarchical":
+    if config.objective == "hierarchical":
         heights["nodes"] = max(1, words - 1)
-    if settings.subwords:
-        heights["ngrams"] = settings.subwords.bucket
+    if config.subwords:
+        heights["ngrams"] = config.subwords.bucket
     return heights
 
 
-def _check_size(settings: Settings, words: int, rows: int) -> None:
-    if settings.objective == "softmax" and words > MAX_SOFTMAX_VOCABULARY:
+def _check_size(config: Word2VecConfig, words: int, rows: int) -> None:
+    if config.objective == "softmax" and words > MAX_SOFTMAX_VOCABULARY:
         raise LimitError(
             f"objective='softmax' is limited to {MAX_SOFTMAX_VOCABULARY:,} words, not "
             f"{words:,}. Use 'negative', 'hierarchical' or 'nce', or set max_final_vocab."
         )
-    what = f"{words:,} words at vector_size={settings.vector_size:,}"
+    what = f"{words:,} words at vector_size={config.vector_size:,}"
     advice = "Lower vector_size, raise min_count or set max_final_vocab."
-    if settings.subwords and settings.subwords.bucket > words:
-        what += f" and bucket={settings.subwords.bucket:,}"
+    if config.subwords and config.subwords.bucket > words:
+        what += f" and bucket={config.subwords.bucket:,}"
         advice = "Lower bucket or vector_size."
-    require_memory(4 * (rows + words) * row_stride(settings.vector_size), what, advice)
+    require_memory(4 * (rows + words) * row_stride(config.vector_size), what, advice)
 
 
-def _starting_reach(settings: Settings, matrix: str) -> float:
+def _starting_reach(config: Word2VecConfig, matrix: str) -> float:
     """Weights start evenly spread within plus and minus this.
 
     Output rows of length 0.7 get the inputs moving at once, where the usual zeros waste part of an
@@ -173,6 +175,6 @@ def _starting_reach(settings: Settings, matrix: str) -> float:
     word's vector is not mostly its starting noise.
     """
     if matrix in ("inputs", "ngrams"):
-        return 1 / settings.vector_size
-    reach: float = 1.2 / settings.vector_size**0.5
-    return reach / 4 if settings.subwords and matrix == "outputs" else reach
+        return 1 / config.vector_size
+    reach: float = 1.2 / config.vector_size**0.5
+    return reach / 4 if config.subwords and matrix == "outputs" else reach

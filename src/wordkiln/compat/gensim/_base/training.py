@@ -1,9 +1,8 @@
-"""`train`: a trainer of the core takes copies of the weights, and hands them back."""
+"""`train`: a job of the core takes copies of the weights, and hands them back."""
 
 from __future__ import annotations
 
 import logging
-import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -16,11 +15,14 @@ from wordkiln.compat.gensim._base.errors import EditedError
 from wordkiln.compat.gensim._base.texts import Text, checked_source
 from wordkiln.compat.gensim._base.vocabulary import Vocabulary, whole
 from wordkiln.data import vocabulary as core
-from wordkiln.engine.trainer import Trainer
-from wordkiln.errors import CorpusError, DivergenceError, OptionError, OptionTypeError, warn
+from wordkiln.engine.checkpoint import Position
+from wordkiln.engine.job import Job, Schedule
+from wordkiln.engine.loop import EpochEnded, events, finite_weights
+from wordkiln.engine.schedules import schedule_for
+from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
 from wordkiln.limits import MAX_NEGATIVE, MAX_VECTOR_SIZE, MAX_WINDOW
-from wordkiln.models.word2vec.settings import RowRates, Settings
-from wordkiln.models.word2vec.trainers import trainer_for
+from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
+from wordkiln.models.word2vec.model import job_for
 from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.checks import Number, Whole, flag
 from wordkiln.runtime.memory import Floats, kernel_rows
@@ -108,7 +110,7 @@ class Training(Vocabulary):
             time.perf_counter(),
             (start_alpha or self.alpha, end_alpha or self.min_alpha),
         )
-        self._settings(epochs, *rates)  # checks the options before any text is read
+        self._config(epochs, *rates)  # checks the options before any text is read
         text = self._text(corpus_iterable, corpus_file)
         if not text.encoded.n_tokens:
             warn("Nothing was trained: the corpus is empty, or is an iterator that was used up.")
@@ -143,63 +145,56 @@ class Training(Vocabulary):
                 getattr(callback, event)(self)
 
         announce("on_train_begin")
-        epochs, trainer = self.epochs, None
+        epochs, schedule = self.epochs, None
         kept = read = expected = examples = 0.0
         with Pool(self._threads()) as pool:
             for epoch in range(epochs):
                 announce("on_epoch_begin")
-                started = time.perf_counter()
-                if (epoch and text.refresh()) or callbacks or trainer is None:
-                    if trainer and not callbacks:
-                        self._hand_back(trainer)
-                    trainer, expected = self._started(text, epochs)  # callbacks may change anything
-                progress = _LoggedProgress(epoch, trainer.work, expected, delay)
-                steps = [trainer.step(epoch, step, pool, progress) for step in range(trainer.steps)]
-                loss, count = map(sum, zip(*steps, strict=True))
-                if callbacks or epoch == epochs - 1 or not math.isfinite(loss):
-                    self._hand_back(trainer, loss)
-                self.running_training_loss += loss if self.compute_loss else 0
-                words, seconds = text.encoded.n_tokens, time.perf_counter() - started
-                kept, read, examples = kept + expected, read + words, examples + count
+                # A callback may have changed anything, so the job is then built anew.
+                if (epoch and text.refresh()) or callbacks or schedule is None:
+                    if schedule and not callbacks:
+                        self._take(finite_weights(schedule))
+                    schedule, expected = self._started(text, epochs)
+                progress = _LoggedProgress(epoch, schedule.plan.length, expected, delay)
+                running = events(schedule, Position([], epoch), pool, progress)
+                ended = next(event for event in running if isinstance(event, EpochEnded))
+                if callbacks or epoch == epochs - 1:
+                    self._take(finite_weights(schedule))
+                self.running_training_loss += ended.loss if self.compute_loss else 0
+                words, seconds = text.encoded.n_tokens, ended.seconds
+                kept, read, examples = kept + expected, read + words, examples + ended.count
                 logger.info(
                     f"EPOCH %i: {_TOOK}", epoch, words, expected, seconds, expected / seconds
                 )
                 announce("on_epoch_end")
         if not examples:
             warn("Nothing was trained: after subsampling, no sentence had two known words.")
-        elif trainer and count and loss / count > trainer.worst_loss:
-            warn(f"The last epoch's loss is {loss / count:.3g}, far above guessing. Lower alpha.")
+        elif schedule and (loss := ended.mean_loss) > schedule.plan.worst_loss:
+            warn(f"The last epoch's loss is {loss:.3g}, far above guessing. Lower alpha.")
         announce("on_train_end")
         return round(kept), round(read)
 
-    def _started(self, text: Text, epochs: int) -> tuple[Trainer[Any], float]:
-        """A trainer, and how many words of the text subsampling is expected to leave."""
+    def _started(self, text: Text, epochs: int) -> tuple[Schedule[Any], float]:
+        """A job on its schedule, and how many words of the text subsampling is expected to leave."""
         self._fit_outputs(required=True)
         if (counts := self._counts()).min() < 0 or counts.sum() <= 0:
             raise CorpusError(
                 "No key has a count, or one is negative. Call build_vocab, or set 'count'."
             )
-        settings, chances = self._settings(epochs, self.alpha, self.min_alpha), self._keep_chances()
+        config, chances = self._config(epochs, self.alpha, self.min_alpha), self._keep_chances()
         if self.window > MAX_WINDOW:  # a way to say: the whole sentence
             reach = int(text.lengths().max()) - 1
             if reach > MAX_WINDOW:
                 warn(f"A window reaches at most {MAX_WINDOW:,} words, not {self.window:,}.")
-            settings = replace(settings, window=min(max(1, reach), MAX_WINDOW), windows="full")
+            config = replace(config, window=min(max(1, reach), MAX_WINDOW), windows="full")
         words = core.Vocabulary(list(self.wv.index_to_key), self._counts())
         rows = words.indexes_of(text.encoded.types)
         expected = float(text.encoded.counts[rows >= 0] @ chances[rows[rows >= 0]])
-        return self._trainer(replace(settings, keep=chances), words, text), expected
+        job = self._job(replace(config, keep=chances), words, text)
+        return schedule_for(job, self._threads()), expected
 
-    def _hand_back(self, trainer: Trainer[Any], loss: float = 0) -> None:
-        weights = trainer.weights()
-        if not (math.isfinite(loss) and weights.are_finite()):
-            raise DivergenceError(
-                f"Training diverged, or a vector held NaN. Lower alpha, which is {self.alpha:g}."
-            )
-        self._take(weights)
-
-    def _settings(self, epochs: int, alpha: float, min_alpha: float) -> Settings:
-        """The core's settings, from the attributes as they are now."""
+    def _config(self, epochs: int, alpha: float, min_alpha: float) -> Word2VecConfig:
+        """The core's config, from the attributes as they are now."""
         if self.null_word:
             raise OptionError("null_word is not supported.")
         if not self.hs and not self.negative:
@@ -211,7 +206,7 @@ class Training(Vocabulary):
         self._threads()
         last = max(0, Number()("min_alpha", min_alpha))
         cbow = "cbow-mean" if flag("cbow_mean", self.cbow_mean) else "cbow-sum"
-        return Settings(
+        return Word2VecConfig(
             architecture="skipgram" if flag("sg", self.sg) else cbow,
             objective="hierarchical" if flag("hs", self.hs) else "negative",
             vector_size=Whole(1, MAX_VECTOR_SIZE)("vector_size", self.vector_size),
@@ -230,10 +225,10 @@ class Training(Vocabulary):
 
     # To and from the core's weights
 
-    def _trainer(self, settings: Settings, words: core.Vocabulary, text: Text) -> Trainer[Any]:
+    def _job(self, config: Word2VecConfig, words: core.Vocabulary, text: Text) -> Job[Any]:
         rates = RowRates(row_rates("vectors_lockf", self.wv.vectors_lockf, len(words)))
         weights = self._weights(self._copy("wv.vectors", self.wv.vectors))
-        return trainer_for(settings, weights, words, text.encoded, rates)
+        return job_for(config, weights, words, text.encoded, rates)
 
     def _weights(self, inputs: Floats) -> Word2VecWeights:
         outputs = self._copy("syn1neg", self.syn1neg) if self.negative else None

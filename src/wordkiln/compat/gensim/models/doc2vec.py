@@ -18,15 +18,15 @@ from wordkiln.compat.gensim._base.vocabulary import TrimRule, whole
 from wordkiln.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from wordkiln.compat.gensim.models.word2vec import FAST_VERSION, Word2Vec
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.job import Job
 from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
 from wordkiln.io.atomic import PathLike
 from wordkiln.io.text import lines
 from wordkiln.models.doc2vec.documents import document_numbers
 from wordkiln.models.doc2vec.inference import Inferrer
-from wordkiln.models.doc2vec.trainer import DocumentTrainer
+from wordkiln.models.doc2vec.job import DocumentJob
 from wordkiln.models.doc2vec.weights import Doc2VecWeights
-from wordkiln.models.word2vec.settings import RowRates, Settings
+from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
 from wordkiln.runtime.memory import require_memory
 
 __all__ = ["FAST_VERSION", "REAL", "Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
@@ -201,17 +201,17 @@ class Doc2Vec(Word2Vec):
 
     # Training and inference
 
-    def _settings(self, epochs: int, alpha: float, min_alpha: float) -> Settings:
+    def _config(self, epochs: int, alpha: float, min_alpha: float) -> Word2VecConfig:
         if self.dm and self.dm_concat:  # in a file of gensim's
             raise UnsupportedError(_NO_CONCAT)
-        return super()._settings(epochs, alpha, min_alpha)
+        return super()._config(epochs, alpha, min_alpha)
 
     def _document_weights(self, documents: Array) -> Doc2VecWeights:
         words = self._weights(self._copy("wv.vectors", self.wv.vectors))
         rows = self._copy("dv.vectors", documents, len(documents))
         return Doc2VecWeights(**vars(words), documents=rows, tags=[])
 
-    def _trainer(self, settings: Settings, words: Vocabulary, text: Text) -> Trainer[Any]:
+    def _job(self, config: Word2VecConfig, words: Vocabulary, text: Text) -> Job[Any]:
         assert isinstance(text, _TaggedText)
         check_edits(self.dv)
         if row_rates("dv.vectors_lockf", self.dv.vectors_lockf, len(self.dv)) is not None:
@@ -225,8 +225,8 @@ class Doc2Vec(Word2Vec):
         starts = np.append(0, np.cumsum(rows >= 0))[np.cumsum([0, *map(len, tags)])]
         rates = RowRates(row_rates("vectors_lockf", self.wv.vectors_lockf, len(words)))
         weights, tagging = self._document_weights(self.dv.vectors), (starts, rows[rows >= 0])
-        return DocumentTrainer(
-            settings, weights, words, text.encoded, *tagging, rates, bool(self.dbow_words)
+        return DocumentJob(
+            config, weights, words, text.encoded, *tagging, rates, bool(self.dbow_words)
         )
 
     def _take(self, weights: Any) -> None:
@@ -261,12 +261,12 @@ class Doc2Vec(Word2Vec):
         source += [getattr(self, name) for name in options.split()]
         if self._inference is None or self._inference[0] != source:
             self._fit_outputs(required=True)
-            settings = self._settings(self.epochs, self.alpha, self.min_alpha)
-            settings = replace(settings, keep=self._keep_chances())
+            config = self._config(self.epochs, self.alpha, self.min_alpha)
+            config = replace(config, keep=self._keep_chances())
             words = Vocabulary(list(self.wv.index_to_key), self._counts())
             mean = self.dv.vectors.sum(0, keepdims=True) / max(1, len(self.dv))  # where it starts
             weights = self._document_weights(mean)
-            self._inference = source, Inferrer(settings, weights, words)
+            self._inference = source, Inferrer(config, weights, words)
         return self._inference[1]
 
     def similarity_unseen_docs(

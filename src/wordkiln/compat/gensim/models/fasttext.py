@@ -19,12 +19,12 @@ from wordkiln.compat.gensim.models import _fasttext_bin
 from wordkiln.compat.gensim.models.keyedvectors import KeyedVectors
 from wordkiln.compat.gensim.models.word2vec import Word2Vec
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Trainer
+from wordkiln.engine.job import Job
 from wordkiln.errors import FormatError, OptionError
 from wordkiln.formats.gensim import all_buckets
 from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
-from wordkiln.models.word2vec.settings import RowRates, Settings, Subwords
-from wordkiln.models.word2vec.trainers import trainer_for
+from wordkiln.models.word2vec.config import RowRates, Subwords, Word2VecConfig
+from wordkiln.models.word2vec.model import job_for
 from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import require_memory
@@ -218,7 +218,7 @@ class FastText(Word2Vec):
         super()._start_afresh()
         self.wv.vectors_ngrams = self.wv.vectors_ngrams[:0].copy()
 
-    def _trainer(self, settings: Settings, words: Vocabulary, text: Text) -> Trainer[Any]:
+    def _job(self, config: Word2VecConfig, words: Vocabulary, text: Text) -> Job[Any]:
         vectors = self.wv
         vectors._absorb_changes()
         weights = self._weights(self._copy("wv.vectors_vocab", vectors.vectors_vocab))
@@ -229,11 +229,11 @@ class FastText(Word2Vec):
         if bucket := vectors.bucket:
             subwords = Subwords(max(1, vectors.min_n), vectors.max_n, bucket)
             ngrams = self._copy("wv.vectors_ngrams", vectors.vectors_ngrams, bucket)
-            settings = replace(settings, subwords=subwords)
+            config = replace(config, subwords=subwords)
             weights = replace(weights, ngrams=ngrams, subwords=subwords)
             own = row_rates("vectors_ngrams_lockf", vectors.vectors_ngrams_lockf, bucket)
             rates = replace(rates, ngrams=own)
-        return trainer_for(settings, weights, words, text.encoded, rates)
+        return job_for(config, weights, words, text.encoded, rates)
 
     def _take(self, weights: Word2VecWeights) -> None:
         super()._take(weights)

@@ -98,7 +98,7 @@ class Word2Vec(Training):
         self.train_count, self.total_train_time, self.running_training_loss = 0, 0.0, 0.0
         self._begin()
         self.wv = self._new_vectors()
-        self._settings(self.epochs, alpha, min_alpha)  # checks the options before any text is read
+        self._config(self.epochs, alpha, min_alpha)  # checks the options before any text is read
         if sentences is None and corpus_file is None:
             if trim_rule is not None or callbacks:
                 warn("Without a corpus, pass trim_rule to build_vocab, and callbacks to train.")

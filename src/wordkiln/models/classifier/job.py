@@ -1,21 +1,23 @@
-"""Training a classifier: threads take shuffled texts, and share the weights without locks."""
+"""A classifier's starting weights, and what it does to a chunk of shuffled texts."""
 
-import math
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln._native.kernels import ClassifierKernel, fork_seed
+from wordkiln._native.kernels import ClassifierKernel
 from wordkiln.data.labelled import CountedLabels, Label, LabelledText
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Tally, Trainer, total
+from wordkiln.engine.job import ChunkJob, Tally
+from wordkiln.engine.merging import SAMPLE_ROWS, Matrix
+from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.engine.weights import WarmStart, random_stream
 from wordkiln.errors import CorpusError
+from wordkiln.models.classifier.config import ClassifierConfig
 from wordkiln.models.classifier.texts import bucket_counts, hashed_texts, with_rows
-from wordkiln.models.classifier.weights import ClassifierWeights, Features, label_tree
+from wordkiln.models.classifier.weights import ClassifierWeights, label_tree
 from wordkiln.models.word2vec import huffman
 from wordkiln.runtime.cpu import instruction_set
 from wordkiln.runtime.memory import (
@@ -26,7 +28,6 @@ from wordkiln.runtime.memory import (
     row_stride,
     with_padding,
 )
-from wordkiln.runtime.progress import Progress
 from wordkiln.runtime.threads import Pool
 
 _IDS_IN_A_STEP = 1 << 23
@@ -34,23 +35,8 @@ _IDS_IN_A_CHUNK = 1 << 14
 _MEAN_INPUT_RATE = 2  # times that of the output rows
 # A row that fewer texts have is slowed again. It could only learn their labels by heart.
 _RARE_SHARE = 1e-3
-
-
-@dataclass(frozen=True)
-class Settings:
-    features: Features
-    vector_size: int
-    objective: str
-    min_count: int
-    epochs: int
-    alpha: float
-    min_alpha: float
-    dropout: float
-    seed: int
-    deterministic: bool
-
-    def worst_loss(self, labels: int) -> float:
-        return 10 * (labels if self.objective == "one-vs-all" else math.log(labels) + 1)
+_CURVATURE = 0.25  # p (1 - p), summed over a text's labels
+_SAMPLE_TEXTS = 48  # whose mean rows stand for all
 
 
 def label_numbers(known: tuple[Label, ...], labels: list[Label]) -> NDArray[np.int32]:
@@ -62,17 +48,17 @@ def label_numbers(known: tuple[Label, ...], labels: list[Label]) -> NDArray[np.i
 
 
 def starting_weights(
-    settings: Settings,
+    config: ClassifierConfig,
     data: CountedLabels,
     vocabulary: Vocabulary,
     old: ClassifierWeights | None,
     warm: WarmStart,
 ) -> ClassifierWeights:
     """Input rows start at zero, so that a row that is never trained is the same as none."""
-    features, width = settings.features, settings.vector_size
+    features, width = config.features, config.vector_size
     require_memory(8 * features.bucket, f"bucket={features.bucket:,}", "Lower it.")
     counts = data.summed(partial(bucket_counts, features))
-    has_row = counts >= max(1, settings.min_count)
+    has_row = counts >= max(1, config.min_count)
     if old:
         has_row[old.buckets] = True
         counts[old.buckets] += 1 if old.ngram_counts is None else old.ngram_counts
@@ -84,9 +70,9 @@ def starting_weights(
         "Lower vector_size or bucket, or raise min_count.",
     )
     labels, label_counts = _grown_labels(data, old)
-    outputs = random_stream(settings.seed, len(labels)).standard_normal((len(labels), width), "f4")
+    outputs = random_stream(config.seed, len(labels)).standard_normal((len(labels), width), "f4")
     tree = None
-    if settings.objective == "hierarchical":
+    if config.objective == "hierarchical":
         tree = huffman.tree_for(label_counts, old.tree) if old else label_tree(label_counts)
     inputs = [np.zeros((count, width), np.float32) for count in (1, len(vocabulary), len(buckets))]
     weights = ClassifierWeights(
@@ -129,19 +115,19 @@ def _grown_labels(
     return labels, counts
 
 
-class ClassifierTrainer(Trainer[ClassifierWeights]):
-    unit = "texts"
+class ClassifierJob(ChunkJob[ClassifierWeights]):
+    """One working matrix holds the row of a text's end, then the words', then the n-grams'."""
 
     def __init__(
         self,
-        settings: Settings,
+        config: ClassifierConfig,
         weights: ClassifierWeights,
         vocabulary: Vocabulary,
         data: LabelledText,
     ) -> None:
-        self._settings, self._vocabulary = settings, vocabulary
+        self._config, self._vocabulary = config, vocabulary
         edges = np.cumsum([1, len(weights.words), len(weights.ngrams)])
-        self._inputs = kernel_rows(edges[-1], settings.vector_size)
+        self._inputs = kernel_rows(edges[-1], config.vector_size)
         end, words, ngrams = np.split(self._inputs, edges[:-1])
         end[:], words[:] = weights.end, weights.words
         if weights.ngrams.any():  # fresh pages are zeros already
@@ -151,11 +137,15 @@ class ClassifierTrainer(Trainer[ClassifierWeights]):
 
         self._rates = self._row_rates()
         self._kernel, self._texts = self._kernel_for(data)
-        self._order = -1, self._texts
-        self.epochs, self.alpha, self.work = settings.epochs, settings.alpha, len(self._texts)
-        self.steps = min(self.work, -(-len(data.text.ids) // _IDS_IN_A_STEP))
-        self._chunk = max(1, _IDS_IN_A_CHUNK * self.work // len(data.text.ids))
-        self.worst_loss = settings.worst_loss(len(weights.labels))
+        texts, ids = len(self._texts), len(data.text.ids)
+        self.plan = Plan.of(
+            config,
+            texts,
+            max(1, _IDS_IN_A_CHUNK * texts // ids),
+            steps=min(texts, -(-ids // _IDS_IN_A_STEP)),
+            unit="texts",
+            worst_loss=config.worst_loss(len(weights.labels)),
+        )
 
     def _row_counts(self) -> NDArray[np.float64]:
         weights = self._weights
@@ -176,7 +166,7 @@ class ClassifierTrainer(Trainer[ClassifierWeights]):
 
     def _kernel_for(self, data: LabelledText) -> tuple[ClassifierKernel, NDArray[np.int64]]:
         """With the numbers of the texts that can be scored: those whose labels are known."""
-        weights, objective = self._weights, self._settings.objective
+        weights, objective = self._weights, self._config.objective
         numbers = label_numbers(weights.labels, data.labels)[data.numbers]
         starts = np.append(0, np.cumsum(numbers >= 0))[data.starts]
         usable = (np.diff(starts) > 0) | (objective == "one-vs-all")
@@ -191,7 +181,7 @@ class ClassifierTrainer(Trainer[ClassifierWeights]):
             1 + len(weights.words),
             starts,
             np.append(numbers[numbers >= 0], np.int32(0)),  # a text without labels reads one too
-            self._settings.vector_size,
+            self._config.vector_size,
             with_padding(self._inputs),
             self._rates,
             with_padding(weights.outputs),
@@ -199,48 +189,48 @@ class ClassifierTrainer(Trainer[ClassifierWeights]):
         )
         return kernel, np.flatnonzero(usable)
 
-    def step(self, epoch: int, number: int, pool: Pool, progress: Progress) -> Tally:
-        return self._train_part(epoch, number, self.steps, pool, progress)
-
-    def rate_at(self, done: float) -> float:
-        return self._settings.alpha + done * (self._settings.min_alpha - self._settings.alpha)
-
-    def _train_part(
-        self, epoch: int, part: int, parts: int, pool: Pool, progress: Progress
-    ) -> Tally:
-        settings = self._settings
-        if self._order[0] != epoch:
-            self._order = epoch, random_stream(settings.seed, 0, epoch).permutation(self._texts)
-        order = self._order[1]
-        first, last = (self.work * n // parts for n in (part, part + 1))
-
-        def rate(done: int) -> float:
-            return self.rate_at((epoch + done / self.work) / self.epochs)
-
-        def train(start: int) -> Tally:
-            end = min(start + self._chunk, last)
-            seed = fork_seed(settings.seed, epoch * self.work + start)
-            tally = self._kernel.train(
-                order[start:end], rate(start), rate(end), settings.dropout, seed, pool.stop
-            )
-            progress.advance(end - start, *tally)
-            return tally
-
-        starts = range(first, last, self._chunk)
-        if settings.deterministic:
-            [tallies] = pool.map(lambda _: list(map(train, starts)), [None])
-        else:
-            tallies = pool.map(train, starts)
-        return total(tallies)
+    def train(self, chunk: Chunk, pool: Pool) -> Tally:
+        texts = self._texts[self.plan.order(chunk.epoch)[chunk.begin : chunk.end]]
+        return self._kernel.train(texts, *chunk.rates, self._config.dropout, chunk.seed, pool.stop)
 
     def weights(self) -> ClassifierWeights:
         return replace(self._weights)  # without the sums that an earlier call may have cached
 
-    def validation_loss(self, weights: ClassifierWeights, text: Any, pool: Pool) -> float:
-        """`text` is a `LabelledText`."""
-        kernel, texts = self._kernel_for(text)
+    def validation_loss(self, weights: ClassifierWeights, data: LabelledText, pool: Pool) -> float:
+        kernel, texts = self._kernel_for(data)
         if not len(texts):
             raise CorpusError("No validation text has a label that the training texts have.")
-        chunks = np.split(texts, range(self._chunk, len(texts), self._chunk))
+        chunks = np.split(texts, range(self.plan.chunk_length, len(texts), self.plan.chunk_length))
         tallies = pool.map(lambda chunk: kernel.train(chunk, 0, 0, 0, 0, pool.stop), chunks)
         return sum(loss for loss, _ in tallies) / len(texts)
+
+    @cached_property
+    def matrices(self) -> dict[str, Matrix]:
+        weights, counts, kept = self._weights, self._row_counts(), 1 - self._config.dropout
+        ids = counts[0] + self._vocabulary.counts.sum()
+        rows_in_a_text = kept * counts.sum() / counts[0]
+        uses = kept * counts / ids * (self._rates > 0)
+        # A text's rows all take one change, so each counts as if it stood for all of them.
+        curvatures = _CURVATURE * uses * self._rates * rows_in_a_text**-0.5
+        by_label = weights.label_counts / ids
+        if weights.tree is not None:
+            starts, paths = huffman.paths_of(weights.tree)
+            by_label = np.bincount(paths >> 1, np.repeat(by_label, np.diff(starts)), len(by_label))
+        likely = np.searchsorted(
+            by_label.cumsum()[:-1], np.linspace(0, by_label.sum(), SAMPLE_ROWS)
+        )
+
+        def output_sample() -> Floats:
+            return with_padding(weights.outputs)[likely]
+
+        def hidden_sample() -> Floats:
+            return self._kernel.hidden(self._texts[:: -(-len(self._texts) // _SAMPLE_TEXTS)].copy())
+
+        def matrix(rows: Floats, uses: Any, curvatures: Any, opposite: Any) -> Matrix:
+            return Matrix(rows, uses.astype(np.float32), curvatures.astype(np.float32), 0, opposite)
+
+        every_text = np.full(len(by_label), counts[0] / ids)
+        return {
+            "inputs": matrix(self._inputs, uses, curvatures, output_sample),
+            "outputs": matrix(weights.outputs, every_text, _CURVATURE * by_label, hidden_sample),
+        }

@@ -1,4 +1,4 @@
-"""Training doc2vec, on word2vec's schedule of chunks."""
+"""What doc2vec does to a chunk of text."""
 
 from dataclasses import replace
 from typing import cast
@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from wordkiln._native.kernels import DocumentKernel, Sample, fork_seed
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.engine.trainer import Tally
+from wordkiln.engine.job import Tally
+from wordkiln.engine.merging import LocalRows
+from wordkiln.engine.plan import Chunk
 from wordkiln.models.doc2vec.documents import Offsets, sentence_ends
 from wordkiln.models.doc2vec.weights import Doc2VecWeights
-from wordkiln.models.word2vec.chunks import ChunkTrainer
-from wordkiln.models.word2vec.sampling import Plan
-from wordkiln.models.word2vec.settings import RowRates, Settings
+from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
+from wordkiln.models.word2vec.job import Word2VecJob, noise_seed
 from wordkiln.runtime.memory import with_padding
 from wordkiln.runtime.threads import Pool
 
@@ -35,7 +36,7 @@ def _repeat_chance(
     return float(np.mean([bool(first & second) for first, second in tags]))
 
 
-class DocumentTrainer(ChunkTrainer):
+class DocumentJob(Word2VecJob):
     """The architecture "skipgram" is PV-DBOW, and each kind of CBOW is PV-DM.
 
     Sentence s belongs to the documents in the rows `tag_rows[tag_starts[s]:tag_starts[s + 1]]`.
@@ -44,7 +45,7 @@ class DocumentTrainer(ChunkTrainer):
 
     def __init__(
         self,
-        settings: Settings,
+        config: Word2VecConfig,
         weights: Doc2VecWeights,
         vocabulary: Vocabulary,
         text: Encoded,
@@ -53,19 +54,31 @@ class DocumentTrainer(ChunkTrainer):
         rates: RowRates,
         train_words: bool,
     ) -> None:
-        ends = sentence_ends(text)
-        if settings.architecture == "skipgram" and settings.share_negatives:
-            spacing = Plan.of(settings, vocabulary, text).chunk_length // _PARTS
-            is_mixed = _repeat_chance(ends, tag_starts, tag_rows, spacing) < _MOST_REPEATS
-            settings = replace(settings, share_negatives=is_mixed)
-        super().__init__(settings, weights, vocabulary, text, rates)
-        documents = with_padding(cast(Doc2VecWeights, self._weights).documents)
-        self._documents = DocumentKernel(self._kernel, documents, ends, tag_starts, tag_rows)
-        self._adds_skipgram = train_words and settings.architecture == "skipgram"
+        super().__init__(config, weights, vocabulary, text, rates)
+        self.suits_rounds = False
+        self._tagging = sentence_ends(text), tag_starts, tag_rows
+        self._adds_skipgram = train_words and config.architecture == "skipgram"
 
-    def _train(self, sample: Sample, rates: tuple[float, float], seed: int, pool: Pool) -> Tally:
-        loss, count = self._documents.train(sample, *rates, seed, pool.stop)
+    def prepare(self, threads: int) -> None:
+        config = self._config
+        if config.architecture == "skipgram" and config.share_negatives:
+            repeats = _repeat_chance(*self._tagging, self.plan.chunk_length // _PARTS)
+            self._config = replace(config, share_negatives=repeats < _MOST_REPEATS)
+        super().prepare(threads)
+        documents = with_padding(cast(Doc2VecWeights, self._rows).documents)
+        self._documents = DocumentKernel(self._kernel, documents, *self._tagging)
+
+    def _train(
+        self,
+        sample: Sample,
+        chunk: Chunk,
+        pool: Pool,
+        rows: LocalRows | None = None,
+        number: int = 0,
+    ) -> Tally:
+        seed = noise_seed(chunk)
+        loss, count = self._documents.train(sample, *chunk.rates, seed, pool.stop)
         if not self._adds_skipgram:
             return loss, count
-        word_loss, pairs = super()._train(sample, rates, fork_seed(seed, 0), pool)
+        word_loss, pairs = self._kernel.train(sample, *chunk.rates, fork_seed(seed, 0), pool.stop)
         return loss + word_loss, count + pairs

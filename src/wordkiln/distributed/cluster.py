@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from wordkiln.distributed.actors import STEPS_AHEAD, Group
 from wordkiln.distributed.session import Lost
-from wordkiln.engine.trainer import Tally, Trainer
+from wordkiln.engine.job import Schedule, Tally
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import ClusterError, warn
 from wordkiln.runtime.progress import Progress
@@ -72,7 +72,7 @@ class Cluster(ABC):
         self.running.clear()
 
 
-class ClusterTrainer(Trainer[AnyWeights]):
+class ClusterSchedule(Schedule[AnyWeights]):
     """The last snapshot of the weights is kept by the driver, so it outlives any nodes."""
 
     def __init__(self, cluster: Cluster, seconds: float) -> None:
@@ -93,7 +93,7 @@ class ClusterTrainer(Trainer[AnyWeights]):
             self._take_snapshot()
 
         def train(group: Group) -> list[Any]:
-            end = min(self.steps, number + (1 if self._pausing else STEPS_AHEAD))
+            end = min(self.plan.steps, number + (1 if self._pausing else STEPS_AHEAD))
             for later in range(number + len(cluster.running), end):
                 cluster.running.append(cluster.give(group, epoch, later))
             return group.results(cluster.running.popleft())

@@ -1,4 +1,4 @@
-"""The neural language model's settings and weights, and the predictions that those make."""
+"""The neural language model's config and weights, and the predictions that those make."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.plan import Config
 from wordkiln.engine.weights import Mask, WarmStart, Weights, random_stream, read_frozen
 from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.models.language.network import Network
@@ -19,19 +20,15 @@ LARGE_BATCH = 512  # BLAS gains little from more
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """`NeuralLM` explains these options. Here none is left open."""
+class NeuralConfig(Config):
+    """`NeuralLM` explains these options."""
 
-    vector_size: int
     window: int
     hidden_size: int
     direct: bool
-    epochs: int
     batch_size: int
-    alpha: float
     dropout: float
     weight_decay: float
-    seed: int
     first_epoch: int = 0  # its number in the history: each epoch has random numbers of its own
 
     def shapes(self, words: int) -> dict[str, tuple[int, int]]:
@@ -69,20 +66,20 @@ class NeuralWeights(Weights):
 
 
 def starting_weights(
-    settings: Settings,
+    config: NeuralConfig,
     vocabulary: Vocabulary,
     stream: Symbols,
     previous: NeuralWeights | None,
     warm: WarmStart,
 ) -> NeuralWeights:
     """New arrays for the whole vocabulary: the rows of `previous`, and then random ones."""
-    shapes, symbols = settings.shapes(len(vocabulary)), FIRST_WORD + len(vocabulary)
+    shapes, symbols = config.shapes(len(vocabulary)), FIRST_WORD + len(vocabulary)
     floats = 2 * sum(rows * width for rows, width in shapes.values())
-    floats += min(settings.batch_size, len(stream)) * (symbols + 5 * shapes["hidden_weights"][1])
+    floats += min(config.batch_size, len(stream)) * (symbols + 5 * shapes["hidden_weights"][1])
     advice = "Lower vector_size, hidden_size, window or batch_size."
     require_memory(4 * floats, "The network", advice)
 
-    random = random_stream(settings.seed, 0, settings.first_epoch)
+    random = random_stream(config.seed, 0, config.first_epoch)
     matrices: dict[str, Any] = {
         name: random.standard_normal(shape, np.float32) * np.float32(0.1)
         for name, shape in shapes.items()
@@ -100,14 +97,14 @@ def starting_weights(
     return weights
 
 
-def read_weights(settings: Settings, file: KilnFile, words: int) -> NeuralWeights:
+def read_weights(config: NeuralConfig, file: KilnFile, words: int) -> NeuralWeights:
     matrices = {
-        name: file.array(name, np.float32, *shape) for name, shape in settings.shapes(words).items()
+        name: file.array(name, np.float32, *shape) for name, shape in config.shapes(words).items()
     }
     heights = {"embeddings": FIRST_WORD + words, "output_weights": FIRST_WORD + words}
     squares = {
         name: file.array(f"squares.{name}", np.float32, height)
-        for name, height in {**heights, "hidden_weights": settings.hidden_size}.items()
+        for name, height in {**heights, "hidden_weights": config.hidden_size}.items()
         if f"squares.{name}" in file.arrays
     }
     return NeuralWeights(**matrices, frozen=read_frozen(file, words), squares=squares)

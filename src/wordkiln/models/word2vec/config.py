@@ -1,4 +1,4 @@
-"""All that decides how word2vec or fastText is trained."""
+"""All that decides how word2vec, fastText or doc2vec is trained."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln.engine.plan import Config
 from wordkiln.runtime.memory import Floats
 
 
@@ -19,26 +20,20 @@ class Subwords:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """`Word2Vec` explains these options. Here none is left open."""
+class Word2VecConfig(Config):
+    """`Word2Vec` explains these options."""
 
     architecture: str  # "skipgram", "cbow-sum", "cbow-mean" or "cbow-mean-exact"
     objective: str
-    vector_size: int
     window: int
     negative: int
     ns_exponent: float
     share_negatives: bool
     sample: float
-    epochs: int
-    alpha: float
-    min_alpha: float
-    deterministic: bool
-    seed: int
     subwords: Subwords | None = None
     # Each word's chance to survive subsampling, if it is not the one that `sample` gives.
     keep: NDArray[np.float64] | None = field(default=None, compare=False)
-    windows: str = "shrunk"  # at random, or always "full"
+    windows: str = "shrunk"  # at random, or always "full", or the whole "sentence"
 
     @property
     def fits_blocks(self) -> bool:
