@@ -1,7 +1,7 @@
 """Replicas as threads of one process, with the real exchange: to study many on a small machine."""
 
 from collections.abc import Callable, Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import replace
 from queue import SimpleQueue
@@ -21,7 +21,7 @@ from wordkiln.runtime.threads import Pool
 
 Mailboxes = list[dict[Hashable, SimpleQueue[Any]]]
 
-_PATIENCE_SECONDS = 600  # for a peer, which may have failed
+_PATIENCE_SECONDS = 120  # for a peer, which may have failed
 
 
 class Queues:
@@ -73,7 +73,10 @@ class _Threads(Schedule[Any]):
 
 def _on_all(action: Callable[[Any], Any], machines: Sequence[Any]) -> list[Any]:
     with ThreadPoolExecutor(len(machines)) as threads:
-        return list(threads.map(action, machines))
+        calls = [threads.submit(action, machine) for machine in machines]
+        for call in as_completed(calls):  # the first error is the cause, and the others time out
+            call.result()
+        return [call.result() for call in calls]
 
 
 def simulate(model: Model[Any], replicas: int) -> list[Replica]:

@@ -78,7 +78,7 @@ class Recipe:
 
     def job(self, weights: Any, data: Any, number: int) -> ChunkJob[Any]:
         """That of replica `number`, which draws random numbers of its own."""
-        seed = fork_seed(self.options["seed"] % 2**64, number)
+        seed = fork_seed(self.options["seed"], number) % 2**63
         model = configured(self.model_class, self.options | {"seed": seed})
         task: Task[Any] = Task(data, self.vocabulary, None, replicas=self.replicas)
         return cast(ChunkJob[Any], job_of(model, task, weights))

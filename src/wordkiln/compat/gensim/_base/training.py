@@ -175,7 +175,7 @@ class Training(Vocabulary):
         return round(kept), round(read)
 
     def _started(self, text: Text, epochs: int) -> tuple[Schedule[Any], float]:
-        """A job on its schedule, and how many words of the text subsampling is expected to leave."""
+        """A job on its schedule, and how many words subsampling is expected to leave."""
         self._fit_outputs(required=True)
         if (counts := self._counts()).min() < 0 or counts.sum() <= 0:
             raise CorpusError(
