@@ -74,8 +74,8 @@ def test_ray_address_is_read_and_checked(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (wk.GloVe(TEXT), "not GloVe. Pass shards="),
-        (wk.Doc2Vec(TEXT), "not Doc2Vec"),
+        (wk.GloVe(TEXT), "cannot train GloVe; .* Pass shards="),
+        (wk.Doc2Vec(TEXT), "cannot train Doc2Vec"),
         (wk.Word2Vec(TEXT, deterministic=True), "same bytes"),
         (wk.Word2Vec(TEXT, objective="softmax"), "softmax"),
     ],
