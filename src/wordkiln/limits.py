@@ -12,3 +12,5 @@ MAX_REPLICAS = 256
 MAX_SOFTMAX_VOCABULARY = 50_000
 MAX_CONTEXT_WORDS = 20_000  # distinct words in a sentence, paragraph or document that is a context
 MAX_MOVED_WORDS = 5_000  # distinct words in a text, for the word mover's distance
+MAX_WALK_LENGTH = 100_000
+MAX_WALKS_PER_NODE = 100_000
