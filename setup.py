@@ -29,7 +29,7 @@ MINGW_FLAGS = [*GNU_FLAGS, "-Wa,-muse-unaligned-vector-move"]
 # Without whole-program optimization, no code moves between files of different instruction sets.
 MSVC_FLAGS = ["/std:c11", "/O2", "/GL-"]
 # MSVC has no target pragma.
-MSVC_TARGETS = {"avx2.c": ["/arch:AVX2"], "avx512.c": ["/arch:AVX512"]}
+MSVC_TARGETS = {"avx2": ["/arch:AVX2"], "avx512": ["/arch:AVX512"]}
 
 
 class BuildExtensions(build_ext):
@@ -59,7 +59,7 @@ class BuildExtensions(build_ext):
         if self.compiler.compiler_type != "msvc":
             return MINGW_FLAGS if self.compiler.compiler_type == "mingw32" else GNU_FLAGS
         targets = MSVC_TARGETS if self.plat_name == "win-amd64" else {}
-        return MSVC_FLAGS + targets.get(Path(source).name, [])
+        return MSVC_FLAGS + targets.get(Path(source).stem.removesuffix("_fixed"), [])
 
 
 def extension_for(source):

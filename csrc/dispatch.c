@@ -3,6 +3,7 @@
 
 extern const wk_kernels wk_kernels_scalar, wk_kernels_sse2, wk_kernels_avx2, wk_kernels_avx512,
     wk_kernels_neon;
+extern const wk_kernels wk_fixed_scalar, wk_fixed_sse2, wk_fixed_avx2, wk_fixed_avx512, wk_fixed_neon;
 
 #ifdef WK_X86
 #ifdef _MSC_VER
@@ -57,4 +58,20 @@ const wk_kernels *wk_kernels_for(const char *name) {
     if (!strcmp(name, "neon")) return &wk_kernels_neon;
 #endif
     return strcmp(name, "scalar") ? NULL : &wk_kernels_scalar;
+}
+
+const wk_kernels *wk_fixed_kernels_for(const char *name) {
+    const wk_kernels *floats = wk_kernels_for(name);
+#if defined(WK_X86)
+    /* Only the first processors with AVX-512 lack these. AVX2 gives them the same bytes. */
+    if (floats == &wk_kernels_avx512)
+        return cpu_has(7, EBX, 1u << 30 /* BW */) && cpu_has(7, ECX, 1u << 11 /* VNNI */)
+                   ? &wk_fixed_avx512
+                   : &wk_fixed_avx2;
+    if (floats == &wk_kernels_avx2) return &wk_fixed_avx2;
+    if (floats == &wk_kernels_sse2) return &wk_fixed_sse2;
+#elif defined(WK_ARM)
+    if (floats == &wk_kernels_neon) return &wk_fixed_neon;
+#endif
+    return floats ? &wk_fixed_scalar : NULL;
 }

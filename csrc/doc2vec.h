@@ -8,11 +8,11 @@
 /* The documents of a sample. Its sentence s belongs to those in the rows tag_rows[tag_starts[s]]
    up to tag_rows[tag_starts[s + 1]]. */
 typedef struct {
-    float *documents;
+    void *documents;
     const int64_t *tag_starts;
     const int32_t *tag_rows;
     int32_t most_parts; /* of a hidden row: 2 * window, and the most tags that a sentence has */
-    float **parts;      /* room for WK_CBOW_LANES * most_parts */
+    void *parts;        /* room for WK_CBOW_LANES * most_parts addresses */
 } wk_documents_job;
 
 enum { WK_DOCUMENT_SCRATCH_ROWS = 2 * WK_CBOW_LANES }; /* in the wk_chunk_job, for either kernel */

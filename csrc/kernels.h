@@ -11,6 +11,7 @@
 
 #include "classifier/training.h"
 #include "doc2vec.h"
+#include "fixed_point.h"
 #include "glove.h"
 #include "merge.h"
 #include "platform.h"
@@ -30,12 +31,15 @@ typedef struct {
     void (*damp_change)(float *sum, int32_t copies, float squares, float curvature, float lag,
                         const wk_spectrum *);
     void (*merge_drafts)(const wk_merge_job *, const wk_spectrum *);
-    void (*merge_hot_rows)(float *, const wk_drafts *, float *originals, int32_t width, int32_t stride);
+    void (*merge_hot_rows)(void *, const wk_drafts *, void *originals, int32_t width, int32_t stride);
     /* Does nothing but multiply-adds, and returns how many: it measures the processor's peak. */
     double (*spin)(int64_t rounds, float *sink);
 } wk_kernels;
 
 /* The kernels for "scalar", "sse2", "avx2", "avx512" or "neon"; NULL if they cannot run here. */
 const wk_kernels *wk_kernels_for(const char *instruction_set);
+
+/* The same for 16-bit weights. These have only the kernels that are written for any weight. */
+const wk_kernels *wk_fixed_kernels_for(const char *instruction_set);
 
 #endif

@@ -10,7 +10,7 @@
    before the job. Or else, `on_demand`, the matrix is only read, and every row is copied when the
    job first needs it. */
 typedef struct {
-    float *rows;
+    void *rows;       /* of the matrix's type */
     int32_t *slots;   /* by row: the number of its draft, from 1, or 0 */
     int32_t *origins; /* [0] is the number of drafts, and [n] the row that draft n is of */
     int on_demand;

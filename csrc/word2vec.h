@@ -1,8 +1,10 @@
 /* The jobs of the word2vec kernels. What predicts (a job) and how it is scored (wk_learning) are
    separate, so that every architecture works with every objective.
 
-   Each matrix may have `rates`: a factor on the learning rate for each of its rows. NULL means 1
-   for all, and a row whose factor is 0 is never written. */
+   A job's matrices all hold floats, or all hold 16-bit integers (see kernels/weight.h).
+
+   A matrix of floats may have `rates`: a factor on the learning rate for each of its rows. NULL
+   means 1 for all, and a row whose factor is 0 is never written. */
 #ifndef WK_WORD2VEC_H
 #define WK_WORD2VEC_H
 
@@ -17,7 +19,7 @@ enum { WK_MAX_NEGATIVE = 1000 };
 typedef enum { WK_INPUTS, WK_OUTPUTS, WK_NODES, WK_NGRAMS, WK_MATRICES } wk_matrix;
 
 typedef struct {
-    int32_t width, stride; /* floats in a vector, and from one row to the next, in every matrix */
+    int32_t width, stride; /* weights in a vector, and from one row to the next, in every matrix */
     uint64_t seed;
     const volatile int32_t *stop; /* the kernel returns early once this is set */
     wk_drafts drafts[WK_MATRICES]; /* all zero: rows are trained in place */
@@ -25,7 +27,7 @@ typedef struct {
     /* Negative sampling, if negative > 0. */
     int32_t negative;
     bool share_noise;
-    float *outputs;
+    void *outputs;
     const float *output_rates;
     const wk_alias *noise;
     int32_t noise_size;
@@ -33,7 +35,7 @@ typedef struct {
 
     /* Hierarchical softmax, if there are nodes. Word w's path is path_starts[w] .. [w + 1] of
        paths, each entry 2 * node + branch. */
-    float *nodes;
+    void *nodes;
     const float *node_rates;
     const int64_t *path_starts;
     const int32_t *paths;
@@ -46,11 +48,11 @@ typedef struct {
     wk_sample sample;
     wk_architecture architecture;
     float first_rate, last_rate; /* both 0: only measure the loss */
-    float *inputs;
+    void *inputs;
     const float *input_rates;
 
     /* Subwords, if there are ngrams. Word w's are ngram_starts[w] .. [w + 1] of ngram_rows. */
-    float *ngrams;
+    void *ngrams;
     const float *ngram_rates;
     const int64_t *ngram_starts;
     const int32_t *ngram_rows;
@@ -97,9 +99,9 @@ typedef struct {
     const wk_pair *pairs;
     int64_t count;
     float rate;
-    float *inputs; /* the input bucket */
+    void *inputs; /* the input bucket */
     const float *input_rates;
-    float *scratch; /* 2 * WK_MAX_INPUTS rows */
+    void *scratch; /* 2 * WK_MAX_INPUTS rows */
 } wk_block_job;
 
 #endif

@@ -11,7 +11,7 @@
 #endif
 
 #include "simd/avx2.h"
-#define KERNEL_TABLE wk_kernels_avx2
+#define KERNEL_TABLE(kind) wk_##kind##_avx2
 #include "kernels/all.h"
 
 #if defined(__clang__)

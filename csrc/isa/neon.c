@@ -3,6 +3,6 @@
 
 #ifdef WK_ARM
 #include "simd/neon.h"
-#define KERNEL_TABLE wk_kernels_neon
+#define KERNEL_TABLE(kind) wk_##kind##_neon
 #include "kernels/all.h"
 #endif

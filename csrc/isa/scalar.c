@@ -2,5 +2,5 @@
 #include "kernels.h"
 
 #include "simd/scalar.h"
-#define KERNEL_TABLE wk_kernels_scalar
+#define KERNEL_TABLE(kind) wk_##kind##_scalar
 #include "kernels/all.h"

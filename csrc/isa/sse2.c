@@ -5,6 +5,6 @@
 #include <emmintrin.h>
 
 #include "simd/sse2.h"
-#define KERNEL_TABLE wk_kernels_sse2
+#define KERNEL_TABLE(kind) wk_##kind##_sse2
 #include "kernels/all.h"
 #endif

@@ -1,6 +1,16 @@
-/* Included once for each instruction set, after its primitives: makes the table KERNEL_TABLE. */
+/* Included once for each instruction set and type of weight: makes their table of kernels. */
 #include "kernels/block.h"
-#include "kernels/chunk.h"
+#include "kernels/documents.h"
+#include "kernels/hot_rows.h"
+
+#define FOR_ANY_WEIGHT                                                                             \
+    .train_chunk = train_chunk, .train_block = train_block, .train_documents = train_documents,    \
+    .merge_hot_rows = merge_hot_rows
+
+#ifdef WK_FIXED_POINT
+const wk_kernels KERNEL_TABLE(fixed) = {FOR_ANY_WEIGHT};
+#else
+
 #include "kernels/classifier.h"
 #include "kernels/glove.h"
 #include "kernels/inference.h"
@@ -18,7 +28,15 @@ static double spin(int64_t rounds, float *sink) {
     return (double)rounds * CHAINS * VEC_WIDTH;
 }
 
-const wk_kernels KERNEL_TABLE = {
-    train_chunk,   train_block, train_documents, fit_document,   train_glove, train_classifier,
-    find_spectrum, add_copy,    damp_change,     merge_drafts,   merge_hot_rows, spin,
+const wk_kernels KERNEL_TABLE(kernels) = {
+    FOR_ANY_WEIGHT,
+    .fit_document = fit_document,
+    .train_glove = train_glove,
+    .train_classifier = train_classifier,
+    .find_spectrum = find_spectrum,
+    .add_copy = add_copy,
+    .damp_change = damp_change,
+    .merge_drafts = merge_drafts,
+    .spin = spin,
 };
+#endif

@@ -6,9 +6,9 @@
 
 /* An input row with a rate of its own trains as a copy, and then takes that share of its change. */
 static void learn_at_rates(learner *l, const wk_block_job *job, const wk_pair *pairs,
-                           float *const *inputs, int size, const int32_t *targets) {
-    const size_t bytes = (size_t)l->how.stride * sizeof(float);
-    float *trained[WK_MAX_INPUTS];
+                           weight *const *inputs, int size, const int32_t *targets) {
+    const size_t bytes = (size_t)l->how.stride * sizeof(weight);
+    weight *trained[WK_MAX_INPUTS];
     l->stepper.gain = 1;
     for (int m = 0; m < size; m++) {
         trained[m] = inputs[m];
@@ -27,11 +27,11 @@ static void learn_at_rates(learner *l, const wk_block_job *job, const wk_pair *p
 static void train_block(const wk_learning *how, const wk_block_job *job, wk_tally *tally) {
     unsigned denormals = flush_denormals();
     learner l;
-    start_learner(&l, how, 1);
+    start_learner(&l, how, job->rate, 1);
     l.stepper.rate = job->rate;
     const int group = how->share_noise ? WK_MAX_INPUTS : 1;
     for (int64_t first = 0; first < job->count && !*how->stop; first += group) {
-        float *inputs[WK_MAX_INPUTS];
+        weight *inputs[WK_MAX_INPUTS];
         int32_t targets[WK_MAX_INPUTS];
         int size = job->count - first < group ? (int)(job->count - first) : group;
         for (int m = 0; m < size; m++) {

@@ -48,7 +48,7 @@ static void train_skipgram(learner *l, const wk_chunk_job *job) {
         slide_to_window(&w, at);
         if (w.slots) l->stepper.gain = summed_overlap(&w, at) / (float)(at.last - at.first);
         for (int32_t position = at.first; position < at.last;) {
-            float *inputs[WK_MAX_INPUTS];
+            weight *inputs[WK_MAX_INPUTS];
             int n_inputs = at.last - position < most_inputs ? at.last - position : most_inputs;
             for (int m = 0; m < n_inputs; m++, position++)
                 inputs[m] = input_at(&w, position + (position >= at.centre));
@@ -118,14 +118,14 @@ static void train_cbow(learner *l, const wk_chunk_job *job) {
     cbow_lane lanes[WK_CBOW_LANES];
     row_uses uses = {{0}};
     for (int k = 0; k < n_lanes; k++) {
-        float *scratch = (float *)((char *)job->scratch + k * wk_lane_bytes(job, l->how.stride));
+        weight *scratch = (weight *)((char *)job->scratch + k * wk_lane_bytes(job, l->how.stride));
         lanes[k] = (cbow_lane){windows_of_part(sample, k, n_lanes),
                                no_inputs_yet(job, l, scratch, &uses),
                                {scratch, row_in(l, scratch, 1), pointers_in(job, l, scratch), 0}};
     }
     for (int32_t done = 0; !*l->how.stop;) {
         const cbow_lane *active[WK_CBOW_LANES];
-        float *hidden[WK_CBOW_LANES];
+        weight *hidden[WK_CBOW_LANES];
         int32_t targets[WK_CBOW_LANES], size = 0, most = 0;
         word_repeats repeats = {{0}};
         for (cbow_lane *lane = lanes; lane < lanes + n_lanes; lane++) {
@@ -157,7 +157,7 @@ static void train_chunk(const wk_learning *how, const wk_chunk_job *job, wk_tall
     unsigned denormals = flush_denormals();
     learner l;
     const bool is_skipgram = job->architecture == WK_SKIPGRAM;
-    start_learner(&l, how, is_skipgram ? SKIPGRAM_NOISE_USES : 1);
+    start_learner(&l, how, fmaxf(job->first_rate, job->last_rate), is_skipgram ? SKIPGRAM_NOISE_USES : 1);
     if (is_skipgram) train_skipgram(&l, job);
     else train_cbow(&l, job);
     *tally = tally_of(&l);

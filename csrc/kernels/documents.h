@@ -72,7 +72,7 @@ static void train_dbow(learner *l, const wk_chunk_job *job, const wk_documents_j
     step_uses uses = {0, {0}};
     start_lanes(lanes, n_lanes, &job->sample, docs->tag_starts);
     for (int32_t done = 0; !*l->how.stop; uses.zero += 2 * WK_MAX_INPUTS) {
-        float *inputs[WK_MAX_INPUTS];
+        weight *inputs[WK_MAX_INPUTS];
         int32_t targets[WK_MAX_INPUTS], size = 0;
         int64_t repeats = 0;
         for (document_lane *lane = lanes; lane < lanes + n_lanes; lane++) {
@@ -134,12 +134,12 @@ static void train_dm(learner *l, const wk_chunk_job *job, const wk_documents_job
     const int n_lanes = l->how.share_noise && l->how.negative ? WK_CBOW_LANES : 1;
     document_lane lanes[WK_CBOW_LANES];
     composite hidden[WK_CBOW_LANES];
-    float *inputs[WK_CBOW_LANES];
+    weight *inputs[WK_CBOW_LANES];
     step_uses uses = {0, {0}};
     start_lanes(lanes, n_lanes, sample, docs->tag_starts);
     for (int m = 0; m < n_lanes; m++) {
-        float *row = inputs[m] = row_in(l, job->scratch, 2 * m);
-        hidden[m] = (composite){row, row_in(l, row, 1), docs->parts + (size_t)m * docs->most_parts, 0};
+        weight *row = inputs[m] = row_in(l, job->scratch, 2 * m);
+        hidden[m] = (composite){row, row_in(l, row, 1), (weight **)docs->parts + (size_t)m * docs->most_parts, 0};
     }
     for (int32_t done = 0; !*l->how.stop; uses.zero += (int64_t)n_lanes * docs->most_parts) {
         const document_lane *active[WK_CBOW_LANES];
@@ -166,7 +166,7 @@ static void train_documents(const wk_learning *how, const wk_chunk_job *job,
                             const wk_documents_job *docs, wk_tally *tally) {
     unsigned denormals = flush_denormals();
     learner l;
-    start_learner(&l, how, 1);
+    start_learner(&l, how, fmaxf(job->first_rate, job->last_rate), 1);
     if (job->architecture == WK_SKIPGRAM) train_dbow(&l, job, docs);
     else train_dm(&l, job, docs);
     *tally = tally_of(&l);

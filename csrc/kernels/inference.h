@@ -56,6 +56,7 @@ static void fit_document(const wk_learning *how, const wk_chunk_job *job, float 
     unsigned denormals = flush_denormals();
     const wk_sample *sample = &job->sample;
     const ptrdiff_t stride = how->stride;
+    float *const inputs = job->inputs, *const outputs = how->outputs, *const nodes = how->nodes;
     const int draws = how->negative < MOST_NOISE_DRAWS ? how->negative : MOST_NOISE_DRAWS;
     const float noise_weight = draws ? -(float)how->negative / (float)draws : 0;
     uint64_t random = how->seed;
@@ -74,14 +75,14 @@ static void fit_document(const wk_learning *how, const wk_chunk_job *job, float 
             hidden = (float *)job->scratch + 2 * listed * stride;
             composite row = {hidden, hidden + stride, parts, 0};
             for (; row.n_parts < window.last - window.first; row.n_parts++)
-                parts[row.n_parts] = job->inputs + context_word(sample, window, row.n_parts) * stride;
+                parts[row.n_parts] = inputs + context_word(sample, window, row.n_parts) * stride;
             parts[row.n_parts++] = vector;
             compose(&row, job->architecture == WK_CBOW_SUM ? 1 : 1 / (float)row.n_parts, how->width);
             if (job->architecture == WK_CBOW_MEAN_EXACT) rate /= (float)row.n_parts;
         }
-        if (how->nodes)
+        if (nodes)
             for (int64_t i = how->path_starts[word]; i < how->path_starts[word + 1]; i++)
-                ask(&q, hidden, how->nodes + (how->paths[i] >> 1) * stride,
+                ask(&q, hidden, nodes + (how->paths[i] >> 1) * stride,
                     how->paths[i] & 1 ? -rate : rate);
         if (draws) {
             if (next_noise == noise_end) {
@@ -89,10 +90,10 @@ static void fit_document(const wk_learning *how, const wk_chunk_job *job, float 
                 next_noise = noise, noise_end = noise + (left < room ? left : room) * draws;
                 wk_draw_noise(how->noise, how->noise_size, &random, noise, noise_end - noise);
             }
-            ask(&q, hidden, how->outputs + word * stride, rate);
+            ask(&q, hidden, outputs + word * stride, rate);
             for (int n = 0; n < draws; n++, next_noise++)
                 if (*next_noise != word)
-                    ask(&q, hidden, how->outputs + *next_noise * stride, rate * noise_weight);
+                    ask(&q, hidden, outputs + *next_noise * stride, rate * noise_weight);
         }
         if (++listed == WORDS_AT_ONCE) answer_questions(&q), listed = 0;
     }

@@ -43,7 +43,7 @@ typedef struct {
     const wk_chunk_job *job;
     learner *learner;
     int32_t slots;           /* 0 if there are no copies */
-    float *copies;           /* for each slot, the working row and then its starting value */
+    weight *copies;           /* for each slot, the working row and then its starting value */
     float *overlaps;         /* for each slot, how many copies its rows are in, on average */
     weight **parts;          /* room to list the rows of two words */
     float *sizes;            /* beside those of one word, how many n-grams each stands for */
@@ -51,18 +51,18 @@ typedef struct {
     int32_t oldest, entered; /* positions oldest .. entered - 1 have a copy */
 } input_window;
 
-INLINE float **pointers_in(const wk_chunk_job *job, const learner *l, float *scratch) {
-    return (float **)row_in(l, scratch, (int32_t)wk_lane_rows(job));
+INLINE weight **pointers_in(const wk_chunk_job *job, const learner *l, weight *scratch) {
+    return (weight **)row_in(l, scratch, (int32_t)wk_lane_rows(job));
 }
 
-INLINE input_window no_inputs_yet(const wk_chunk_job *job, learner *l, float *scratch,
+INLINE input_window no_inputs_yet(const wk_chunk_job *job, learner *l, weight *scratch,
                                   row_uses *uses) {
     weight **parts = pointers_in(job, l, scratch) + 2 * job->sample.window;
     float *sizes = (float *)(parts + 2 * wk_most_parts(job)), *overlaps = sizes + wk_most_parts(job);
     return (input_window){job, l, wk_copy_slots(job), row_in(l, scratch, 2), overlaps, parts, sizes, uses};
 }
 
-INLINE float *input_at(const input_window *w, int32_t position) {
+INLINE weight *input_at(const input_window *w, int32_t position) {
     if (w->slots) return row_in(w->learner, w->copies, 2 * (position & (w->slots - 1)));
     return weight_row(w->learner, WK_INPUTS, w->job->inputs, w->job->sample.words[position]);
 }

@@ -18,16 +18,6 @@
 
 #include "kernels/rows.h"
 
-INLINE void scale_row(float *row, float factor, int width) {
-    for (int i = 0; i < width; i += VEC_WIDTH)
-        vec_store(row + i, vec_mul(vec_splat(factor), vec_load(row + i)));
-}
-
-INLINE void add_row(float *row, const float *other, float factor, int width) {
-    for (int i = 0; i < width; i += VEC_WIDTH)
-        vec_store(row + i, vec_fma(vec_splat(factor), vec_load(other + i), vec_load(row + i)));
-}
-
 /* Gram-Schmidt, twice over for the rounding. A row that adds no direction becomes zero. */
 static void orthonormalize(float *rows, int width, ptrdiff_t stride) {
     for (int j = 0; j < WK_DIRECTIONS; j++) {
@@ -110,10 +100,6 @@ INLINE bool is_in_part(const wk_merge_job *job, int32_t row) {
     return random_below(((uint64_t)row >> 4) * RANDOM_STEP, job->parts) == job->part;
 }
 
-INLINE void fetch_row(const float *row, int width) {
-    for (int i = 0; i < width; i += LINE_FLOATS) prefetch(row + i);
-}
-
 enum { DRAFTS_AT_ONCE = 1024, DRAFTS_AHEAD = 8 };
 
 /* The numbers of those of the next drafts, from `first` on, that are in the job's part. */
@@ -157,7 +143,7 @@ static void merge_drafts(const wk_merge_job *job, const wk_spectrum *s) {
                 if (i + 4 * DRAFTS_AHEAD < count)
                     prefetch(job->rows + drafts->origins[own[i + 4 * DRAFTS_AHEAD]]);
                 wk_merging_row *merging = job->rows + drafts->origins[own[i]];
-                merging->sum = merging->copies ? merging->sum : drafts->rows + own[i] * stride;
+                merging->sum = merging->copies ? merging->sum : (float *)drafts->rows + own[i] * stride;
                 merging->left = ++merging->copies;
             }
     for (const wk_drafts *drafts = job->jobs; drafts < job->jobs + job->n_jobs; drafts++)
@@ -167,38 +153,12 @@ static void merge_drafts(const wk_merge_job *job, const wk_spectrum *s) {
                     const int32_t later = drafts->origins[own[i + 2 * DRAFTS_AHEAD]];
                     const int32_t soon = drafts->origins[own[i + DRAFTS_AHEAD]];
                     prefetch(job->rows + later), prefetch_to_read(job->curvatures + later);
-                    fetch_row(job->matrix + soon * stride, s->width);
-                    fetch_row(drafts->rows + own[i + DRAFTS_AHEAD] * stride, s->width);
+                    prefetch_row(job->matrix + soon * stride, s->width);
+                    prefetch_row((float *)drafts->rows + own[i + DRAFTS_AHEAD] * stride, s->width);
                     if (job->rows[soon].left < job->rows[soon].copies)
-                        fetch_row(job->rows[soon].sum, s->width);
+                        prefetch_row(job->rows[soon].sum, s->width);
                 }
-                merge_draft(job, drafts->origins[own[i]], drafts->rows + own[i] * stride, s);
+                merge_draft(job, drafts->origins[own[i]], (float *)drafts->rows + own[i] * stride, s);
             }
     restore_denormals(denormals);
-}
-
-/* Hot rows go back while other threads train on, so there is no k. Instead the thread's change d and
-   the others' change e show how far they are the same: the row moves by (d + e) / agreement, where
-
-       agreement = max(1, |d + e|^2 / (|d|^2 + |e|^2))
-
-   is 1 for unrelated changes and 2 for equal ones. `originals` has the drafts as they began. */
-static void merge_hot_rows(float *matrix, const wk_drafts *drafts, float *originals, int32_t width,
-                           int32_t stride) {
-    for (ptrdiff_t n = 1; n <= drafts->origins[0]; n++) {
-        float *own = drafts->rows + n * stride, *others = originals + n * stride;
-        float *shared = matrix + (ptrdiff_t)drafts->origins[n] * stride;
-        if (n + 4 <= drafts->origins[0])
-            fetch_row(matrix + (ptrdiff_t)drafts->origins[n + 4] * stride, width);
-        add_row(own, others, -1, width);
-        const float own_size = dot_rows(own, own, width);
-        if (own_size == 0) continue;
-        add_row(others, shared, -1, width); /* which is -e */
-        const float apart = own_size + dot_rows(others, others, width);
-        const float together = apart - 2 * dot_rows(own, others, width);
-        const float share = together > apart ? apart / together : 1;
-        scale_row(own, share, width);
-        add_row(own, others, 1 - share, width);
-        add_row(shared, own, 1, width);
-    }
 }

@@ -26,11 +26,12 @@ typedef struct {
     noise_queue noise;
 } learner;
 
-static void start_learner(learner *l, const wk_learning *how, int noise_uses) {
+static void start_learner(learner *l, const wk_learning *how, float highest_rate, int noise_uses) {
     memset(l, 0, offsetof(learner, noise.words));
     l->how = *how;
     l->stepper.width = how->width;
     l->stepper.gain = 1;
+    l->stepper.rounding = rounding_for(highest_rate, random_fork(how->seed, 0));
     l->noise.random = how->seed;
     bool can_reuse = how->share_noise && noise_uses * how->negative <= MOST_NOISE_IN_USE;
     l->noise.uses = can_reuse ? noise_uses : 1;
@@ -40,47 +41,47 @@ static wk_tally tally_of(learner *l) {
     return (wk_tally){settle_loss(&l->stepper), (double)l->examples};
 }
 
-INLINE float *row_in(const learner *l, float *matrix, int32_t row) {
+INLINE weight *row_in(const learner *l, weight *matrix, int32_t row) {
     return matrix + (ptrdiff_t)row * l->how.stride;
 }
 
-NOINLINE int32_t start_draft(const learner *l, const wk_drafts *drafts, float *matrix, int32_t row) {
+NOINLINE int32_t start_draft(const learner *l, const wk_drafts *drafts, weight *matrix, int32_t row) {
     const int32_t slot = drafts->slots[row] = ++drafts->origins[0];
-    float *draft = row_in(l, drafts->rows, slot);
-    const float *original = row_in(l, matrix, drafts->origins[slot] = row);
-    for (int i = 0; i < l->how.stride; i += VEC_WIDTH) vec_store(draft + i, vec_load(original + i));
+    weight *draft = row_in(l, drafts->rows, slot);
+    const weight *original = row_in(l, matrix, drafts->origins[slot] = row);
+    for (int i = 0; i < l->how.stride; i += LANES) lanes_store(draft + i, lanes_load(original + i));
     return slot;
 }
 
 /* What it takes to find the rows of one matrix. A loop takes it first, to have it in registers: for
    all that the compiler knows, any vector store changes the learner. */
 typedef struct {
-    float *matrix, *drafts;
+    weight *matrix, *drafts;
     const int32_t *slots;
     ptrdiff_t stride;
 } row_places;
 
-INLINE row_places places_of(const learner *l, wk_matrix name, float *matrix) {
+INLINE row_places places_of(const learner *l, wk_matrix name, weight *matrix) {
     return (row_places){matrix, l->how.drafts[name].rows, l->how.drafts[name].slots, l->how.stride};
 }
 
 /* Where a row of the weights is now: in its matrix, or among the job's drafts. */
-INLINE float *place_of(row_places in, int32_t row) {
+INLINE weight *place_of(row_places in, int32_t row) {
     if (!in.slots) return in.matrix + row * in.stride;
     const int32_t slot = in.slots[row];
-    float *const places[2] = {in.matrix + row * in.stride, in.drafts + slot * in.stride};
+    weight *const places[2] = {in.matrix + row * in.stride, in.drafts + slot * in.stride};
     return places[slot != 0]; /* a branch would be a coin toss */
 }
 
 /* Where it is to be trained. */
-INLINE float *weight_row(const learner *l, wk_matrix name, float *matrix, int32_t row) {
+INLINE weight *weight_row(const learner *l, wk_matrix name, weight *matrix, int32_t row) {
     const wk_drafts *drafts = l->how.drafts + name;
     if (!drafts->on_demand) return place_of(places_of(l, name, matrix), row);
     const int32_t slot = drafts->slots[row];
     return row_in(l, drafts->rows, slot ? slot : start_draft(l, drafts, matrix, row));
 }
 
-INLINE void expect_weights(learner *l, wk_matrix name, float *matrix, int32_t row) {
+INLINE void expect_weights(learner *l, wk_matrix name, weight *matrix, int32_t row) {
     expect_row(&l->stepper, place_of(places_of(l, name, matrix), row));
 }
 
@@ -115,12 +116,12 @@ INLINE void expect_target(learner *l, int32_t word) {
 }
 
 /* Negative sampling and NCE. Input m predicts targets[m], or all predict targets[0]. */
-INLINE void learn_by_contrast(learner *l, float *const *inputs, int n_inputs,
+INLINE void learn_by_contrast(learner *l, weight *const *inputs, int n_inputs,
                               const int32_t *targets, const bool one_target) {
     stepper *s = &l->stepper;
     const float *offsets = l->how.offsets, *output_rates = l->how.output_rates;
     const int32_t *noise = take_noise(l);
-    float *own[WK_MAX_INPUTS];
+    weight *own[WK_MAX_INPUTS];
     if (!one_target)
         for (int m = 0; m < n_inputs; m++) own[m] = weight_row(l, WK_OUTPUTS, l->how.outputs, targets[m]);
 
@@ -147,8 +148,8 @@ INLINE void learn_by_contrast(learner *l, float *const *inputs, int n_inputs,
                 s->offsets[m * TILE] = offsets[targets[m]];
             }
         }
-        float *const *own_column = first < 0 && !one_target ? own : NULL;
-        if (output_rates) {
+        weight *const *own_column = first < 0 && !one_target ? own : NULL;
+        if (!IS_FIXED_POINT && output_rates) {
             row_rates rates = {{0}, {0}};
             for (int n = 0; n < t.size; n++)
                 rates.shared[n] = output_rates[first + n < 0 ? targets[0] : noise_words[n]];
@@ -161,7 +162,7 @@ INLINE void learn_by_contrast(learner *l, float *const *inputs, int n_inputs,
 }
 
 /* Hierarchical softmax: one yes-or-no question at each node on the way to the word. */
-static void learn_path(learner *l, float *const *inputs, int n_inputs, int32_t word) {
+static void learn_path(learner *l, weight *const *inputs, int n_inputs, int32_t word) {
     int64_t end = l->how.path_starts[word + 1];
     for (int64_t i = l->how.path_starts[word]; i < end;) {
         tile t = {0, {0}, {0}, {0}};
@@ -170,7 +171,7 @@ static void learn_path(learner *l, float *const *inputs, int n_inputs, int32_t w
             t.signs[t.size] = (float)(1 - 2 * (l->how.paths[i] & 1));
         }
         label_slots(&l->stepper, n_inputs, &t, false);
-        if (l->how.node_rates) {
+        if (!IS_FIXED_POINT && l->how.node_rates) {
             row_rates rates = {{0}, {0}};
             for (int n = 0; n < t.size; n++)
                 rates.shared[n] = l->how.node_rates[l->how.paths[i - t.size + n] >> 1];
@@ -182,14 +183,14 @@ static void learn_path(learner *l, float *const *inputs, int n_inputs, int32_t w
 }
 
 /* Every input predicts the same word. */
-static void learn_word(learner *l, float *const *inputs, int n_inputs, int32_t word) {
+static void learn_word(learner *l, weight *const *inputs, int n_inputs, int32_t word) {
     l->examples += n_inputs;
     if (l->how.nodes) learn_path(l, inputs, n_inputs, word);
     if (l->how.negative) learn_by_contrast(l, inputs, n_inputs, &word, true);
 }
 
 /* Input m predicts words[m]. */
-static void learn_words(learner *l, float *const *inputs, int n_inputs, const int32_t *words) {
+static void learn_words(learner *l, weight *const *inputs, int n_inputs, const int32_t *words) {
     l->examples += n_inputs;
     for (int m = 0; l->how.nodes && m < n_inputs; m++) learn_path(l, inputs + m, 1, words[m]);
     if (l->how.negative) learn_by_contrast(l, inputs, n_inputs, words, false);

@@ -54,21 +54,22 @@ INLINE void prefetch_span(const row_list *rows, int64_t n, ptrdiff_t from, const
 INLINE void gather_span(weight *sum, weight *copy, const row_list *rows, float scale, ptrdiff_t from,
                         const int span) {
     const int64_t listed = rows->count + rows->later;
-    const bool is_plain = !SUMS_OVERFLOW && !rows->factors && !rows->rates;
+    /* In fixed point a sum could be out of range, so each row is scaled first. */
+    const bool is_plain = !IS_FIXED_POINT && !rows->factors && !rows->rates;
     lanes sums[LONGEST_SPAN];
     UNROLL for (int v = 0; v < span; v++) sums[v] = lanes_zero();
     for (int64_t n = 0; n < rows->count; n++) {
         if (rows->ahead && n + rows->ahead < listed) prefetch_span(rows, n + rows->ahead, from, span);
         const weight *row = listed_row(rows, n, from);
-        const float factor = listed_factor(rows, n) * (SUMS_OVERFLOW ? scale : 1);
+        const lanes factor = factor_of(listed_factor(rows, n) * (IS_FIXED_POINT ? scale : 1));
         UNROLL for (int v = 0; v < span; v++) {
             const lanes part = lanes_load(row + v * LANES);
-            sums[v] = is_plain ? lanes_add(sums[v], part) : lanes_add_scaled(sums[v], part, factor);
+            sums[v] = is_plain ? lanes_add(sums[v], part) : lanes_add_product(sums[v], part, factor);
         }
     }
     for (int64_t n = rows->count + rows->ahead; n < listed; n++) prefetch_span(rows, n, from, span);
     UNROLL for (int v = 0; v < span; v++) {
-        const lanes total = SUMS_OVERFLOW ? sums[v] : lanes_scale(sums[v], scale);
+        const lanes total = IS_FIXED_POINT ? sums[v] : lanes_mul(sums[v], factor_of(scale));
         lanes_store(sum + from + v * LANES, total);
         if (copy) lanes_store(copy + from + v * LANES, total);
     }
@@ -85,7 +86,7 @@ INLINE void scatter_span(const weight *now, const weight *before, const row_list
     UNROLL for (int v = 0; v < span; v++) {
         changes[v] = lanes_load(now + from + v * LANES);
         if (before) changes[v] = lanes_sub(changes[v], lanes_load(before + from + v * LANES));
-        if (scale != 1) changes[v] = lanes_scale(changes[v], scale);
+        if (scale != 1) changes[v] = lanes_mul(changes[v], factor_of(scale));
     }
     for (int64_t n = 0; n < rows->count; n++) {
         const float factor = listed_factor(rows, n);
@@ -94,7 +95,7 @@ INLINE void scatter_span(const weight *now, const weight *before, const row_list
         UNROLL for (int v = 0; v < span; v++) {
             const lanes old = lanes_load(row + v * LANES);
             lanes_store(row + v * LANES, rows->factors || rows->rates
-                                             ? lanes_add_scaled(old, changes[v], factor)
+                                             ? lanes_add_product(old, changes[v], factor_of(factor))
                                              : lanes_add(old, changes[v]));
         }
     }
@@ -111,12 +112,31 @@ INLINE void scatter_rows(const weight *now, const weight *before, row_list rows,
 INLINE void add_change(weight *row, const weight *now, const weight *before, float share, int width) {
     for (int i = 0; i < width && share != 0; i += LANES) {
         const lanes change = lanes_sub(lanes_load(now + i), lanes_load(before + i));
-        lanes_store(row + i, lanes_add_scaled(lanes_load(row + i), change, share));
+        lanes_store(row + i, lanes_add_product(lanes_load(row + i), change, factor_of(share)));
     }
 }
 
-INLINE float dot_rows(const float *a, const float *b, int width) {
-    vec sum = vec_splat(0);
-    for (int i = 0; i < width; i += VEC_WIDTH) sum = vec_fma(vec_load(a + i), vec_load(b + i), sum);
-    return vec_sum(sum);
+/* Adds factor * other to a row. */
+INLINE void add_row(weight *row, const weight *other, float factor, int width) {
+    for (int i = 0; i < width; i += LANES) {
+        const lanes a = lanes_load(row + i), b = lanes_load(other + i);
+        lanes_store(row + i, factor == 1    ? lanes_add(a, b)
+                             : factor == -1 ? lanes_sub(a, b)
+                                            : lanes_add_product(a, b, factor_of(factor)));
+    }
+}
+
+INLINE void scale_row(weight *row, float factor, int width) {
+    for (int i = 0; i < width; i += LANES)
+        lanes_store(row + i, lanes_mul(lanes_load(row + i), factor_of(factor)));
+}
+
+INLINE float dot_rows(const weight *a, const weight *b, int width) {
+    dot_lanes sum = dot_zero();
+    for (int i = 0; i < width; i += LANES) sum = dot_add(sum, lanes_load(a + i), lanes_load(b + i));
+    return dot_value(sum);
+}
+
+INLINE void prefetch_row(const weight *row, int width) {
+    for (int i = 0; i < width; i += LINE_WEIGHTS) prefetch(row + i);
 }

@@ -7,6 +7,8 @@
    registers and streams the input rows. Every sampled objective is made of these steps. */
 #pragma once
 
+#include "kernels/weight.h"
+
 #include "kernels/sigmoid.h"
 
 enum {
@@ -18,7 +20,7 @@ enum {
 /* The output rows of one step: its columns, if the scores are seen as a matrix. */
 typedef struct {
     int size;
-    float *rows[TILE];
+    weight *rows[TILE];
     float signs[TILE + 2], offsets[TILE + 2]; /* the sign is 1 for a true word, -1 for noise */
 } tile;
 
@@ -30,22 +32,25 @@ typedef struct {
 /* What is kept between steps. */
 typedef struct {
     /* By slot, which is one pair of rows: input * TILE + column. */
-    _Alignas(64) float scores[SLOTS], signs[SLOTS], offsets[SLOTS], steps[SLOTS];
+    _Alignas(64) score scores[SLOTS];
+    float signs[SLOTS], offsets[SLOTS], steps[SLOTS];
+    multiplier multipliers[SLOTS]; /* the steps, in the form that weights are multiplied with */
     float lane_losses[VEC_WIDTH];
     double loss;
     unsigned steps_taken;
     int width;
     float rate;
+    rounding rounding;
     /* For limit_step. An input that is made of other rows passes its change to them, and if those
        repeat, it really moves `gain` times as far as the step moved it. Otherwise that is 1. */
     float gain;
     bool is_limited;
     /* Rows that later steps need. The next step fetches them between its own arithmetic. */
     int n_upcoming;
-    const float *upcoming[MAX_UPCOMING];
+    const weight *upcoming[MAX_UPCOMING];
 } stepper;
 
-INLINE void expect_row(stepper *s, const float *row) {
+INLINE void expect_row(stepper *s, const weight *row) {
     if (s->n_upcoming < MAX_UPCOMING) s->upcoming[s->n_upcoming++] = row;
 }
 
@@ -68,26 +73,25 @@ INLINE void label_slots(stepper *s, int n_inputs, const tile *t, bool with_offse
 /* In what follows, `columns`, `rows` and `has_own` are constants, so that the loops over them unroll
    into registers. With `has_own`, column 0 is not shared: input m has the output row own[m]. */
 
-INLINE void score_rows(float *scores, float *const *inputs, float *const *own, float *const *shared,
+INLINE void score_rows(score *scores, weight *const *inputs, weight *const *own, weight *const *shared,
                        int width, const int rows, const int columns, const bool has_own) {
-    vec sums[2 * TILE];
-    UNROLL for (int slot = 0; slot < 2 * TILE; slot++) sums[slot] = vec_splat(0);
+    dot_lanes sums[2 * TILE];
+    UNROLL for (int slot = 0; slot < 2 * TILE; slot++) sums[slot] = dot_zero();
     ptrdiff_t i = 0;
     do {
-        vec x[2];
+        lanes x[2];
         UNROLL for (int m = 0; m < rows; m++) {
-            x[m] = vec_load(inputs[m] + i);
-            if (has_own) sums[m * TILE] = vec_fma(x[m], vec_load(own[m] + i), sums[m * TILE]);
+            x[m] = lanes_load(inputs[m] + i);
+            if (has_own) sums[m * TILE] = dot_add(sums[m * TILE], x[m], lanes_load(own[m] + i));
         }
         UNROLL for (int n = has_own; n < columns; n++) {
-            vec y = vec_load(shared[n] + i);
+            lanes y = lanes_load(shared[n] + i);
             IN_REGISTER(y);
-            UNROLL for (int m = 0; m < rows; m++)
-                sums[m * TILE + n] = vec_fma(x[m], y, sums[m * TILE + n]);
+            UNROLL for (int m = 0; m < rows; m++) sums[m * TILE + n] = dot_add(sums[m * TILE + n], x[m], y);
         }
-    } while ((i += VEC_WIDTH) < width);
+    } while ((i += LANES) < width);
     UNROLL for (int slot = 0; slot < rows * TILE; slot += 4)
-        vec_store_sums(scores + slot, sums[slot], sums[slot + 1], sums[slot + 2], sums[slot + 3]);
+        store_scores(scores + slot, sums[slot], sums[slot + 1], sums[slot + 2], sums[slot + 3]);
 }
 
 /* Every g comes from the rows as they were before the step. A row that is in the step many times
@@ -104,16 +108,18 @@ static const float UNSTABLE_SIZE = 4, UNSTABLE_GAIN = 6 /* times the rate */, UN
 
 /* Returns false if the step surely shows no such sign. That is nearly always, and costs little. */
 INLINE bool scores_to_steps(stepper *s, int slots) {
+    const float MARGIN = 0.999f; /* for the rounding of these sums, which differs by instruction set */
     vec rate = vec_splat(s->rate), losses = vec_load(s->lane_losses), total = vec_splat(0);
     vec excess = total; /* of twice the errors, over the unstable level */
     for (int i = 0; i < slots; i += VEC_WIDTH) {
         vec sign = vec_load(s->signs + i); /* 0 in a slot that is not used */
-        vec z = vec_mul(sign, vec_add(vec_load(s->scores + i), vec_load(s->offsets + i)));
+        vec z = vec_mul(sign, vec_add(load_scores(s->scores + i), vec_load(s->offsets + i)));
         vec lead = sigmoid_lead(z);
         vec g = vec_mul(vec_mul(rate, sign), chance_of_error(z, lead));
         vec_store(s->steps + i, g);
+        store_multipliers(s->multipliers + i, g, s->rounding);
         total = vec_add(total, vec_abs(g));
-        excess = vec_add(excess, vec_fma(vec_abs(sign), vec_splat(-2 * UNSTABLE_ERROR),
+        excess = vec_add(excess, vec_fma(vec_abs(sign), vec_splat(-2 * MARGIN * UNSTABLE_ERROR),
                                          vec_sub(vec_abs(z), z)));
         losses = vec_fma(vec_abs(sign), logistic_loss(z, lead), losses);
     }
@@ -121,11 +127,11 @@ INLINE bool scores_to_steps(stepper *s, int slots) {
     if (++s->steps_taken % 256 == 0) settle_loss(s);
     float sums[4];
     vec_store_sums(sums, total, excess, total, excess);
-    return (s->gain * sums[0] * sums[0] > UNSTABLE_SIZE * UNSTABLE_SIZE) | (sums[1] > 0) |
+    return (s->gain * sums[0] * sums[0] > MARGIN * UNSTABLE_SIZE * UNSTABLE_SIZE) | (sums[1] > 0) |
            (s->gain * s->rate > UNSTABLE_GAIN);
 }
 
-INLINE float times_in(float *const *rows, int count, const float *row) {
+INLINE float times_in(weight *const *rows, int count, const weight *row) {
     int times = 0;
     for (int i = 0; i < count; i++) times += rows[i] == row;
     return (float)times;
@@ -135,13 +141,13 @@ INLINE float times_in(float *const *rows, int count, const float *row) {
 INLINE float mean_error(const stepper *s, int slots) {
     float errors = 0, count = 0;
     for (int slot = 0; slot < slots; slot++) {
-        float z = s->signs[slot] * (s->scores[slot] + s->offsets[slot]);
+        float z = s->signs[slot] * (score_value(s->scores[slot]) + s->offsets[slot]);
         errors += fabsf(z) - z, count += fabsf(s->signs[slot]);
     }
     return errors / (2 * count);
 }
 
-NOINLINE void limit_step(stepper *s, float *const *inputs, int n_inputs, float *const *own,
+NOINLINE void limit_step(stepper *s, weight *const *inputs, int n_inputs, weight *const *own,
                          const tile *t) {
     const int first = own != NULL;
     float output_times[TILE], plain = 0, repeated = 0;
@@ -161,65 +167,79 @@ NOINLINE void limit_step(stepper *s, float *const *inputs, int n_inputs, float *
                         mean_error(s, n_inputs * TILE) > UNSTABLE_ERROR;
     if (!s->is_limited) return;
     const float limit = fmaxf(SAFE_SIZE, sqrtf(fminf(s->gain, 1) * plain));
-    for (int slot = 0; slot < n_inputs * TILE && size > limit; slot++) s->steps[slot] *= limit / size;
+    for (int i = 0; i < n_inputs * TILE && size > limit; i += VEC_WIDTH) {
+        const vec cut = vec_mul(vec_load(s->steps + i), vec_splat(limit / size));
+        store_multipliers(s->multipliers + i, cut, s->rounding);
+    }
 }
 
-/* Updates `span` vectors of every row, from float i on. A row may appear twice, so each is read
+/* A float's change is summed onto the row itself, which saves an addition. */
+INLINE lanes start_moving(lanes row, rounding r) { return IS_FIXED_POINT ? start_change(r) : row; }
+
+INLINE lanes end_moving(lanes row, lanes sum, rounding r) {
+    return IS_FIXED_POINT ? lanes_add(row, rounded(sum, r)) : sum;
+}
+
+/* Updates `span` vectors of every row, from weight i on. A row may appear twice, so each is read
    right before it is written, and no change is lost. */
-INLINE void update_span(const float *steps, float *const *inputs, int n_inputs, float *const *own,
-                        float *const *shared, ptrdiff_t i, const int span, const int columns,
-                        const bool has_own, const row_rates *rates) {
-    vec y[TILE][2], y_change[TILE][2];
+INLINE void update_span(const multiplier *steps, rounding r, weight *const *inputs, int n_inputs,
+                        weight *const *own, weight *const *shared, ptrdiff_t i, const int span,
+                        const int columns, const bool has_own, const row_rates *rates) {
+    lanes y[TILE][2], y_change[TILE][2];
     UNROLL for (int n = has_own; n < columns; n++) {
         UNROLL for (int v = 0; v < span; v++) {
-            y[n][v] = vec_load(shared[n] + i + v * VEC_WIDTH);
-            y_change[n][v] = vec_splat(0);
+            y[n][v] = lanes_load(shared[n] + i + v * LANES);
+            y_change[n][v] = start_change(r);
         }
     }
     int m = 0;
     do {
-        float *input = inputs[m] + i, *target = has_own ? own[m] + i : NULL;
-        vec x[2], new_x[2];
-        UNROLL for (int v = 0; v < span; v++) new_x[v] = x[v] = vec_load(input + v * VEC_WIDTH);
+        weight *input = inputs[m] + i, *target = has_own ? own[m] + i : NULL;
+        lanes x[2], x_sum[2];
+        UNROLL for (int v = 0; v < span; v++) {
+            x[v] = lanes_load(input + v * LANES);
+            x_sum[v] = start_moving(x[v], r);
+        }
         UNROLL for (int n = 0; n < columns; n++) {
-            vec g = vec_splat(steps[m * TILE + n]);
+            lanes g = load_multiplier(steps + m * TILE + n);
             UNROLL for (int v = 0; v < span; v++) {
                 if (has_own && n == 0) {
-                    vec own_y = vec_load(target + v * VEC_WIDTH);
-                    new_x[v] = vec_fma(g, own_y, new_x[v]);
-                    vec own_g = rates ? vec_mul(g, vec_splat(rates->own[m])) : g;
+                    lanes own_y = lanes_load(target + v * LANES);
+                    x_sum[v] = lanes_add_product(x_sum[v], own_y, g);
+                    lanes own_g = rates ? lanes_mul(g, factor_of(rates->own[m])) : g;
+                    lanes own_sum = lanes_add_product(start_moving(own_y, r), x[v], own_g);
                     if (!rates || rates->own[m] != 0)
-                        vec_store(target + v * VEC_WIDTH, vec_fma(own_g, x[v], own_y));
+                        lanes_store(target + v * LANES, end_moving(own_y, own_sum, r));
                 } else {
-                    new_x[v] = vec_fma(g, y[n][v], new_x[v]);
-                    y_change[n][v] = vec_fma(g, x[v], y_change[n][v]);
+                    x_sum[v] = lanes_add_product(x_sum[v], y[n][v], g);
+                    y_change[n][v] = lanes_add_product(y_change[n][v], x[v], g);
                 }
             }
         }
-        UNROLL for (int v = 0; v < span; v++) vec_store(input + v * VEC_WIDTH, new_x[v]);
+        UNROLL for (int v = 0; v < span; v++) lanes_store(input + v * LANES, end_moving(x[v], x_sum[v], r));
     } while (++m < n_inputs);
     UNROLL for (int n = has_own; n < columns; n++) {
         if (rates && rates->shared[n] == 0) continue;
         UNROLL for (int v = 0; v < span; v++) {
-            float *output = shared[n] + i + v * VEC_WIDTH;
-            if (rates) y_change[n][v] = vec_mul(y_change[n][v], vec_splat(rates->shared[n]));
-            vec_store(output, vec_add(vec_load(output), y_change[n][v]));
+            weight *output = shared[n] + i + v * LANES;
+            if (rates) y_change[n][v] = lanes_mul(y_change[n][v], factor_of(rates->shared[n]));
+            lanes_store(output, lanes_add(lanes_load(output), rounded(y_change[n][v], r)));
         }
     }
 }
 
 INLINE void fetch_upcoming(const stepper *s, ptrdiff_t from, const int span) {
-    for (ptrdiff_t i = from; i < from + span * VEC_WIDTH; i += VEC_WIDTH)
-        if (i % LINE_FLOATS == 0)
+    for (ptrdiff_t i = from; i < from + span * LANES; i += LANES)
+        if (i % LINE_WEIGHTS == 0)
             for (int row = 0; row < s->n_upcoming; row++) prefetch(s->upcoming[row] + i);
 }
 
-INLINE void step_of_shape(stepper *s, float *const *inputs, int n_inputs, float *const *own,
+INLINE void step_of_shape(stepper *s, weight *const *inputs, int n_inputs, weight *const *own,
                           const tile *t, const int columns, const bool has_own,
                           const row_rates *rates) {
     enum { SPAN = VEC_REGISTERS / 16 };
     const int width = s->width;
-    float *shared[TILE];
+    weight *shared[TILE];
     UNROLL for (int n = has_own; n < columns; n++) shared[n] = t->rows[n];
 
     int m = 0;
@@ -233,21 +253,23 @@ INLINE void step_of_shape(stepper *s, float *const *inputs, int n_inputs, float 
         limit_step(s, inputs, n_inputs, own, t);
 
     if (s->rate != 0) {
+        next_rounding(&s->rounding);
+        const rounding r = s->rounding;
         ptrdiff_t i = 0;
-        for (; i + (SPAN - 1) * VEC_WIDTH < width; i += SPAN * VEC_WIDTH) {
+        for (; i + (SPAN - 1) * LANES < width; i += SPAN * LANES) {
             fetch_upcoming(s, i, SPAN);
-            update_span(s->steps, inputs, n_inputs, own, shared, i, SPAN, columns, has_own, rates);
+            update_span(s->multipliers, r, inputs, n_inputs, own, shared, i, SPAN, columns, has_own, rates);
         }
         if (SPAN > 1 && i < width) {
             fetch_upcoming(s, i, 1);
-            update_span(s->steps, inputs, n_inputs, own, shared, i, 1, columns, has_own, rates);
+            update_span(s->multipliers, r, inputs, n_inputs, own, shared, i, 1, columns, has_own, rates);
         }
     }
     s->n_upcoming = 0;
 }
 
 /* Trains 1 to WK_MAX_INPUTS rows against a tile. If `own` is given, it stands for column 0. */
-NOINLINE void step(stepper *s, float *const *inputs, int n_inputs, float *const *own,
+NOINLINE void step(stepper *s, weight *const *inputs, int n_inputs, weight *const *own,
                    const tile *t) {
 #define SHAPE(columns)                                                                             \
     case columns:                                                                                  \
@@ -259,8 +281,8 @@ NOINLINE void step(stepper *s, float *const *inputs, int n_inputs, float *const 
 }
 
 /* The same with a rate for each output row. One shape serves: the columns that the tile lacks have
-   a sign of 0, and are read but not written. */
-NOINLINE void step_at_rates(stepper *s, float *const *inputs, int n_inputs, float *const *own,
+   a sign of 0, and are read but not written. Only floats have such rates. */
+NOINLINE void step_at_rates(stepper *s, weight *const *inputs, int n_inputs, weight *const *own,
                             tile *t, row_rates rates) {
     for (int n = t->size; n < TILE; n++) t->rows[n] = t->rows[0], rates.shared[n] = 0;
     if (own) step_of_shape(s, inputs, n_inputs, own, t, TILE, true, &rates);

@@ -36,3 +36,33 @@ INLINE void vec_store_sums(float *to, vec a, vec b, vec c, vec d) {
 }
 
 INLINE float vec_sum(vec a) { return vaddvq_f32(a); }
+
+#ifdef WK_FIXED_POINT
+#define FIX_WIDTH 8
+typedef int16x8_t fix;
+typedef int32x4_t wide;
+
+INLINE fix fix_splat_pair(int32_t pair) { return vreinterpretq_s16_s32(vdupq_n_s32(pair)); }
+INLINE fix fix_load(const int16_t *from) { return vld1q_s16(from); }
+INLINE void fix_store(int16_t *to, fix a) { vst1q_s16(to, a); }
+INLINE fix fix_add(fix a, fix b) { return vqaddq_s16(a, b); }
+INLINE fix fix_sub(fix a, fix b) { return vqsubq_s16(a, b); }
+INLINE fix fix_mul(fix a, fix b) { return vqrdmulhq_s16(a, b); }
+INLINE fix fix_shift_down(fix a, int bits) { return vshlq_s16(a, vdupq_n_s16((int16_t)-bits)); }
+INLINE wide wide_zero(void) { return vdupq_n_s32(0); }
+
+INLINE wide wide_add_products(wide sum, fix a, fix b) {
+    return vmlal_high_s16(vmlal_s16(sum, vget_low_s16(a), vget_low_s16(b)), a, b);
+}
+
+INLINE void wide_store_sums(int32_t *to, wide a, wide b, wide c, wide d) {
+    vst1q_s32(to, vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d)));
+}
+
+INLINE vec vec_load_integers(const int32_t *from) { return vcvtq_f32_s32(vld1q_s32(from)); }
+
+INLINE void vec_store_pairs(int32_t *to, vec a) {
+    wide rounded = vcvtnq_s32_f32(a);
+    vst1q_s32(to, vsliq_n_s32(rounded, rounded, 16));
+}
+#endif

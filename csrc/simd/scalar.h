@@ -32,3 +32,42 @@ INLINE void vec_store_sums(float *to, vec a, vec b, vec c, vec d) {
 
 /* The sum of the lanes. */
 INLINE float vec_sum(vec a) { return a; }
+
+/* Vectors of 16-bit integers (`fix`), and of the 32-bit sums of their products (`wide`). Every
+   instruction set gives exactly these results. */
+#ifdef WK_FIXED_POINT
+#define FIX_WIDTH 1
+typedef int16_t fix;
+typedef uint32_t wide;
+#undef IN_REGISTER /* an integer is in no vector register */
+#define IN_REGISTER(value) ((void)0)
+
+INLINE fix fix_clamped(int32_t x) { return (fix)(x < -32768 ? -32768 : x > 32767 ? 32767 : x); }
+
+/* Fills the vector from an integer whose two halves are the same, which takes no shuffle. */
+INLINE fix fix_splat_pair(int32_t pair) { return (fix)pair; }
+INLINE fix fix_load(const int16_t *from) { return *from; }
+INLINE void fix_store(int16_t *to, fix a) { *to = a; }
+INLINE fix fix_add(fix a, fix b) { return fix_clamped(a + b); } /* these two saturate */
+INLINE fix fix_sub(fix a, fix b) { return fix_clamped(a - b); }
+
+/* a * b / 2^15, rounded to the nearest. They are never both -2^15. */
+INLINE fix fix_mul(fix a, fix b) { return (fix)((a * b + 0x4000) >> 15); }
+
+/* a / 2^bits, rounded down. */
+INLINE fix fix_shift_down(fix a, int bits) { return (fix)(a >> bits); }
+
+/* Sums wrap around, so their order makes no difference. */
+INLINE wide wide_zero(void) { return 0; }
+INLINE wide wide_add_products(wide sum, fix a, fix b) { return sum + (wide)(a * b); }
+
+/* Stores four integers: the sums of the lanes of a, of b, of c and of d. */
+INLINE void wide_store_sums(int32_t *to, wide a, wide b, wide c, wide d) {
+    to[0] = (int32_t)a, to[1] = (int32_t)b, to[2] = (int32_t)c, to[3] = (int32_t)d;
+}
+
+INLINE vec vec_load_integers(const int32_t *from) { return (float)*from; }
+
+/* Rounds each float to the nearest 16-bit integer, and stores that twice, for fix_splat_pair. */
+INLINE void vec_store_pairs(int32_t *to, vec a) { *to = (int32_t)((uint16_t)lrintf(a) * 0x10001u); }
+#endif

@@ -59,8 +59,9 @@ cdef class DocumentKernel:
         cdef float[::1] scratch = np.empty((WK_DOCUMENT_SCRATCH_ROWS + 1) * how.stride, np.float32)
         cdef uintptr_t[::1] parts = np.empty(WK_CBOW_LANES * documents.most_parts, np.uintp)
         job.scratch, documents.parts = line_aligned(&scratch[0]), <float **>&parts[0]
+        cdef const wk_kernels *kernels = self.words.kernels_now(&how, &job)
         with nogil:
-            self.words.kernels.train_documents(&how, &job, &documents, &tally)
+            kernels.train_documents(&how, &job, &documents, &tally)
         return tally.loss, tally.count
 
 

@@ -1,4 +1,4 @@
-# distutils: sources = csrc/dispatch.c csrc/noise.c csrc/schedule.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c
+# distutils: sources = csrc/dispatch.c csrc/noise.c csrc/schedule.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c csrc/fixed_point.c csrc/isa/scalar_fixed.c csrc/isa/sse2_fixed.c csrc/isa/avx2_fixed.c csrc/isa/avx512_fixed.c csrc/isa/neon_fixed.c
 """The training kernels. Each call names its instruction set (see runtime/cpu.py)."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
@@ -25,10 +25,11 @@ cdef extern from "kernels.h" nogil:
         float (*add_copy)(float *, const float *, const void *) noexcept nogil
         void (*damp_change)(float *, int32_t, float, float, float, const void *) noexcept nogil
         void (*merge_drafts)(const void *, const void *) noexcept nogil
-        void (*merge_hot_rows)(float *, const void *, float *, int32_t, int32_t) noexcept nogil
+        void (*merge_hot_rows)(void *, const void *, void *, int32_t, int32_t) noexcept nogil
         double (*spin)(int64_t, float *) noexcept nogil
 
     const wk_kernels *wk_kernels_for(const char *)
+    const wk_kernels *wk_fixed_kernels_for(const char *)
 
 
 cdef const wk_kernels *kernels_for(str instruction_set) except NULL:
@@ -36,6 +37,11 @@ cdef const wk_kernels *kernels_for(str instruction_set) except NULL:
     if kernels == NULL:
         raise ValueError(f"this processor cannot run {instruction_set}")
     return kernels
+
+
+cdef const wk_kernels *fixed_kernels_for(str instruction_set) except NULL:
+    kernels_for(instruction_set)
+    return wk_fixed_kernels_for(instruction_set.encode())
 
 
 cdef int require(bint condition, str what) except -1:
@@ -57,6 +63,7 @@ def spin(str instruction_set, int64_t rounds):
     return multiply_adds
 
 
+include "fixed_point.pxi"
 include "windows.pxi"
 include "changes.pxi"
 include "merge.pxi"

@@ -5,7 +5,7 @@ cdef extern from "kernels.h" nogil:
     enum: WK_DIRECTIONS
 
     ctypedef struct wk_drafts:
-        float *rows
+        void *rows
         int32_t *slots
         int32_t *origins
         bint on_demand

@@ -76,9 +76,14 @@ cdef const float *rates_for(const float[::1] rates, Py_ssize_t rows) except? NUL
 
 
 cdef class ChunkKernel:
-    """Trains samples on padded matrices, in place. Any number of threads may call `train`."""
+    """Trains samples on padded matrices, in place. Any number of threads may call `train`.
 
+    While `fixed_point` is set, the matrices must hold what `to_fixed_point` made of them.
+    """
+
+    cdef public bint fixed_point
     cdef const wk_kernels *kernels
+    cdef const wk_kernels *fixed_kernels
     cdef wk_learning how
     cdef wk_chunk_job job
     cdef list buffers
@@ -94,6 +99,7 @@ cdef class ChunkKernel:
         bint share_noise,
     ):
         self.kernels = kernels_for(instruction_set)
+        self.fixed_kernels = fixed_kernels_for(instruction_set)
         self.how = learning_for(width, inputs.shape[1], 0, share_noise)
         self.job.architecture = <wk_architecture><int>ARCHITECTURES.index(architecture)
         self.job.inputs = &inputs[0, 0]
@@ -158,6 +164,16 @@ cdef class ChunkKernel:
         matrices[:] = [self.job.inputs, self.how.outputs, self.how.nodes, self.job.ngrams]
         return matrices[number]
 
+    cdef const wk_kernels *kernels_now(self, wk_learning *how, const wk_chunk_job *job) except NULL:
+        """The kernels for the present type of weight. Sets `how` to count its stride in those."""
+        if not self.fixed_point:
+            return self.kernels
+        require(job.input_rates == job.ngram_rates == NULL, "rates in fixed point")
+        require(how.output_rates == how.node_rates == NULL, "rates in fixed point")
+        require(max(job.first_rate, job.last_rate) < 1, "a rate of 1 in fixed point")
+        how.stride *= 2
+        return self.fixed_kernels
+
     def use_hot_rows(self, str name, rows):
         """Each call of `train` is to work on drafts of these rows, and merge them when it ends."""
         cdef int number = MATRICES.index(name)
@@ -200,20 +216,21 @@ cdef class ChunkKernel:
         cdef uint8_t[::1] scratch = np.empty(job_bytes + 8 * hot_rows * how.stride + 64, np.uint8)
         job.scratch = line_aligned(&scratch[0])
         cdef float *copies = <float *>(<char *>job.scratch + job_bytes)
-        cdef Py_ssize_t to_originals = hot_rows * how.stride
+        cdef Py_ssize_t stride = how.stride, to_originals = hot_rows * stride
+        cdef const wk_kernels *kernels = self.kernels_now(&how, &job)
         with nogil:
             for number in range(<int>WK_MATRICES):
                 if hot_rows != 0 and how.drafts[number].slots != NULL:
                     how.drafts[number].rows = copies
-                    copies = copy_rows(self.matrix(number), how.drafts[number], how.stride)
+                    copies = copy_rows(self.matrix(number), how.drafts[number], stride)
             memcpy(copies, copies - to_originals, to_originals * sizeof(float))
-            self.kernels.train_chunk(&how, &job, &tally)
+            kernels.train_chunk(&how, &job, &tally)
             for number in range(<int>WK_MATRICES):
                 if how.drafts[number].on_demand:
                     clear_slots(how.drafts[number])
                 elif how.drafts[number].slots != NULL:
-                    copies = how.drafts[number].rows + to_originals
-                    self.kernels.merge_hot_rows(
+                    copies = <float *>how.drafts[number].rows + to_originals
+                    kernels.merge_hot_rows(
                         self.matrix(number), &how.drafts[number], copies, how.width, how.stride
                     )
         return tally.loss, tally.count
@@ -229,8 +246,8 @@ cdef float *copy_rows(const float *matrix, wk_drafts drafts, Py_ssize_t stride) 
     """Fills the drafts, and returns where they end."""
     cdef Py_ssize_t n
     for n in range(1, drafts.origins[0] + 1):
-        memcpy(drafts.rows + n * stride, matrix + drafts.origins[n] * stride, 4 * stride)
-    return drafts.rows + (drafts.origins[0] + 1) * stride
+        memcpy(<float *>drafts.rows + n * stride, matrix + drafts.origins[n] * stride, 4 * stride)
+    return <float *>drafts.rows + (drafts.origins[0] + 1) * stride
 
 
 cdef class Episode:
@@ -275,6 +292,7 @@ cdef class Episode:
         rates,
         float rate,
         uint64_t seed,
+        bint fixed_point=False,
     ):
         """Trains some of the schedule's blocks, and returns their loss and count.
 
@@ -297,6 +315,9 @@ cdef class Episode:
 
         cdef int64_t[::1] pairs = np.empty(self.largest_block + 1, np.int64)
         cdef float[::1] scratch = np.empty(2 * WK_MAX_INPUTS * how.stride, np.float32)
+        if fixed_point:
+            require(rates is None and rate < 1, "rates in fixed point")
+            kernels, how.stride = fixed_kernels_for(instruction_set), 2 * how.stride
         cdef wk_tally tally, total = wk_tally(0, 0)
         cdef wk_block_job job
         job.input_rates = NULL

@@ -1,0 +1,52 @@
+#include "fixed_point.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "platform.h"
+
+/* Rows go through a buffer, a line of floats at a time, since the two forms overlap. */
+enum { ONE = 1 << WK_FRACTION_BITS, PIECE = LINE_FLOATS };
+
+static char *row_of(wk_rows rows, int64_t n) {
+    return (char *)rows.start + n * rows.stride * (int64_t)sizeof(float);
+}
+
+void wk_to_fixed_point(wk_rows rows) {
+    for (int64_t n = 0; n < rows.count; n++) {
+        char *row = row_of(rows, n);
+        for (int32_t at = 0; at < rows.stride; at += PIECE) {
+            float floats[PIECE];
+            int16_t integers[PIECE];
+            memcpy(floats, row + at * sizeof *floats, sizeof floats);
+            for (int i = 0; i < PIECE; i++) integers[i] = (int16_t)(floats[i] * ONE + copysignf(0.5f, floats[i]));
+            memcpy(row + at * sizeof *integers, integers, sizeof integers);
+        }
+        memset(row + rows.stride * sizeof(int16_t), 0, rows.stride * sizeof(int16_t));
+    }
+}
+
+void wk_to_floats(wk_rows rows) {
+    for (int64_t n = 0; n < rows.count; n++) {
+        char *row = row_of(rows, n);
+        for (int32_t at = rows.stride - PIECE; at >= 0; at -= PIECE) {
+            float floats[PIECE];
+            int16_t integers[PIECE];
+            memcpy(integers, row + at * sizeof *integers, sizeof integers);
+            for (int i = 0; i < PIECE; i++) floats[i] = integers[i] * (1.0f / ONE);
+            memcpy(row + at * sizeof *floats, floats, sizeof floats);
+        }
+    }
+}
+
+float wk_largest_fixed_point(wk_rows rows) {
+    int16_t lowest = 0, highest = 0;
+    for (int64_t n = 0; n < rows.count; n++) {
+        const int16_t *row = (const int16_t *)row_of(rows, n);
+        for (int32_t i = 0; i < rows.stride; i++) {
+            lowest = row[i] < lowest ? row[i] : lowest;
+            highest = row[i] > highest ? row[i] : highest;
+        }
+    }
+    return fmaxf(highest, -lowest) / ONE;
+}

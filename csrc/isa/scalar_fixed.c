@@ -1,0 +1,3 @@
+/* The same kernels, for 16-bit weights. */
+#define WK_FIXED_POINT
+#include "scalar.c"

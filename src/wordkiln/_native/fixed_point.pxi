@@ -1,0 +1,42 @@
+# Padded rows of floats to 16-bit integers and back, in place. See csrc/fixed_point.h.
+
+
+cdef extern from "fixed_point.h" nogil:
+    enum: WK_FRACTION_BITS
+
+    ctypedef struct wk_rows:
+        void *start
+        int64_t count
+        int32_t stride
+
+    void wk_to_fixed_point(wk_rows)
+    void wk_to_floats(wk_rows)
+    float wk_largest_fixed_point(wk_rows)
+
+
+FRACTION_BITS = WK_FRACTION_BITS
+
+
+cdef wk_rows rows_of(float[:, ::1] matrix) except *:
+    require(matrix.shape[1] % LINE_FLOATS == 0, "row padding")
+    return wk_rows(&matrix[0, 0], matrix.shape[0], <int32_t>matrix.shape[1])
+
+
+def to_fixed_point(matrix):
+    cdef wk_rows rows = rows_of(matrix)
+    with nogil:
+        wk_to_fixed_point(rows)
+
+
+def to_floats(matrix):
+    cdef wk_rows rows = rows_of(matrix)
+    with nogil:
+        wk_to_floats(rows)
+
+
+def largest_fixed_point(matrix):
+    cdef wk_rows rows = rows_of(matrix)
+    cdef float largest
+    with nogil:
+        largest = wk_largest_fixed_point(rows)
+    return largest
