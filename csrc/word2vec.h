@@ -82,14 +82,17 @@ static inline size_t wk_lane_rows(const wk_chunk_job *job) {
     return 2 * (1 + (size_t)wk_copy_slots(job));
 }
 
-static inline size_t wk_lane_bytes(const wk_chunk_job *job, int32_t stride) {
-    size_t floats = wk_lane_rows(job) * (size_t)stride + wk_most_parts(job) + (size_t)wk_copy_slots(job);
+static inline size_t wk_lane_bytes(const wk_chunk_job *job, size_t row_bytes) {
+    size_t floats = wk_most_parts(job) + (size_t)wk_copy_slots(job);
     size_t addresses = 2 * ((size_t)job->sample.window + wk_most_parts(job));
-    return (floats * sizeof(float) + addresses * sizeof(void *) + 63) / 64 * 64;
+    size_t bytes = wk_lane_rows(job) * row_bytes + addresses * sizeof(void *) + floats * sizeof(float);
+    return (bytes + 63) / 64 * 64;
 }
 
+/* The stride counts floats here, whatever the type of the weights. */
 static inline size_t wk_chunk_scratch_bytes(const wk_chunk_job *job, int32_t stride) {
-    return (job->architecture == WK_SKIPGRAM ? 1 : WK_CBOW_LANES) * wk_lane_bytes(job, stride);
+    const size_t lanes = job->architecture == WK_SKIPGRAM ? 1 : WK_CBOW_LANES;
+    return lanes * wk_lane_bytes(job, (size_t)stride * sizeof(float));
 }
 
 enum { WK_MAX_INPUTS = 16 }; /* input rows that one step trains together */

@@ -13,6 +13,7 @@ CBOW_LANES = 8
 MOST_INPUTS = 16
 SKIPGRAM_NOISE_USES = 16
 MOST_NOISE_IN_USE = 1024
+ONE = 2**kernels.FRACTION_BITS
 GO_ON = np.zeros(1, np.int32)
 
 
@@ -31,6 +32,7 @@ class Problem:
     subwords: bool = False
     grouped: bool = False  # whether a row stands for several n-grams
     text: list | None = None
+    fixed_point: bool = False
     weights: dict = field(init=False)
 
     def __post_init__(self):
@@ -53,6 +55,8 @@ class Problem:
             name: random.normal(0, self.width**-0.25, (self.words, self.width)).astype(np.float32)
             for name in ("inputs", "outputs", "nodes", "ngrams")
         }
+        if self.fixed_point:
+            self.weights = {name: np.round(rows * ONE) / ONE for name, rows in self.weights.items()}
         self.sizes = random.integers(1, 6 if self.grouped else 2, starts[-1], np.int32)
 
     def kernel(self, simd):
@@ -74,11 +78,16 @@ class Problem:
             kernel.use_ngram_sizes(self.sizes)
         return kernel, new
 
-    def train(self, simd, rate, rates=None):
+    def train(self, simd, rate, rates=None, seed=SEED):
         """The kernel's loss, count and new weights."""
         kernel, new = self.kernel(simd)
         kernel.use_rates(**rates or {})
-        loss, count = kernel.train(self.sample, rate, rate, SEED, GO_ON)
+        kernel.fixed_point = self.fixed_point
+        for matrix in new.values() if self.fixed_point else ():
+            kernels.to_fixed_point(with_padding(matrix))
+        loss, count = kernel.train(self.sample, rate, rate, seed, GO_ON)
+        for matrix in new.values() if self.fixed_point else ():
+            kernels.to_floats(with_padding(matrix))
         assert not any(with_padding(matrix)[:, self.width :].any() for matrix in new.values())
         return loss, count, new
 

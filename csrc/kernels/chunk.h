@@ -118,7 +118,8 @@ static void train_cbow(learner *l, const wk_chunk_job *job) {
     cbow_lane lanes[WK_CBOW_LANES];
     row_uses uses = {{0}};
     for (int k = 0; k < n_lanes; k++) {
-        weight *scratch = (weight *)((char *)job->scratch + k * wk_lane_bytes(job, l->how.stride));
+        const size_t bytes = wk_lane_bytes(job, (size_t)l->how.stride * sizeof(weight));
+        weight *scratch = (weight *)((char *)job->scratch + k * bytes);
         lanes[k] = (cbow_lane){windows_of_part(sample, k, n_lanes),
                                no_inputs_yet(job, l, scratch, &uses),
                                {scratch, row_in(l, scratch, 1), pointers_in(job, l, scratch), 0}};

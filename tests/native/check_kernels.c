@@ -30,6 +30,7 @@ static const int VOCABULARIES[] = {2, 5, 40}; /* small ones put a row into one s
 typedef enum { NEGATIVE, NCE, HIERARCHICAL, BOTH, OBJECTIVES } objective;
 enum { BLOCK = WK_CBOW_MEAN_EXACT + 1, GLOVE, CLASSIFIER, DOC2VEC, KINDS }; /* after the architectures */
 enum { SHARED = 1, RATES = 2, SUBWORDS = 4, VARIANTS = 8 };
+enum { FLOATS, FIXED_POINT };
 
 typedef struct {
     const char *name;
@@ -37,9 +38,9 @@ typedef struct {
     size_t size;
 } matrix;
 
-/* One job. All of it follows from the first five fields. */
+/* One job. All of it follows from the first six fields. */
 typedef struct {
-    int kind, variant, width;
+    int kind, variant, width, weights;
     objective objective;
     uint64_t random;
 
@@ -67,9 +68,16 @@ static float *new_matrix(trial *t, const char *name, int rows) {
     return values;
 }
 
+static void convert_matrices(trial *t, void (*convert)(wk_rows)) {
+    for (matrix *m = t->matrices; m < t->matrices + t->n_matrices && t->weights == FIXED_POINT; m++)
+        convert((wk_rows){m->values, (int64_t)m->size / t->stride, t->stride});
+}
+
 static void remember_matrices(trial *t) {
+    convert_matrices(t, wk_to_fixed_point), convert_matrices(t, wk_to_floats);
     for (matrix *m = t->matrices; m < t->matrices + t->n_matrices; m++)
         memcpy(m->before, m->values, m->size * sizeof(float));
+    convert_matrices(t, wk_to_fixed_point);
 }
 
 /* NaNs, so that a kernel that reads scratch before it writes it is found out. */
@@ -102,6 +110,7 @@ static const float *new_rates(trial *t, int rows) {
 
 static wk_learning new_learning(trial *t) {
     wk_learning how = {.width = t->width, .stride = t->stride, .stop = &NEVER_STOP};
+    if (t->weights == FIXED_POINT) how.stride *= 2;
     how.seed = random_bits(&t->random);
     how.share_noise = t->variant & SHARED;
     if (t->objective != HIERARCHICAL) {
@@ -191,7 +200,8 @@ static void run_documents(trial *t, const wk_kernels *kernels) {
     job.scratch = new_scratch(WK_DOCUMENT_SCRATCH_ROWS * (size_t)t->stride * sizeof(float));
     remember_matrices(t);
     kernels->train_documents(&how, &job, &docs, &t->tally);
-    kernels->fit_document(&how, &job, docs.documents + (DOCUMENTS - 1) * t->stride, docs.parts);
+    float *last = (float *)docs.documents + (DOCUMENTS - 1) * t->stride;
+    if (t->weights == FLOATS) kernels->fit_document(&how, &job, last, docs.parts);
     free_lines(job.scratch);
 }
 
@@ -272,7 +282,8 @@ static void run_classifier(trial *t, const wk_kernels *kernels) {
     free_lines(job.floats);
 }
 
-static trial run(trial t, const wk_kernels *kernels) {
+static trial run(trial t, const char *instruction_set) {
+    const wk_kernels *kernels = (t.weights == FLOATS ? wk_kernels_for : wk_fixed_kernels_for)(instruction_set);
     t.words = PICK(&t, VOCABULARIES);
     t.stride = whole_lines(t.width);
     /* Scores have a standard deviation of 1/3 or of 5, which reaches both ends of the sigmoid. */
@@ -282,6 +293,7 @@ static trial run(trial t, const wk_kernels *kernels) {
     if (t.kind == CLASSIFIER) run_classifier(&t, kernels);
     else if (t.kind == DOC2VEC) run_documents(&t, kernels);
     else (t.kind == GLOVE ? run_glove : t.kind == BLOCK ? run_block : run_chunk)(&t, kernels);
+    convert_matrices(&t, wk_to_floats);
     return t;
 }
 
@@ -303,12 +315,13 @@ static bool agree(const trial *expected, const trial *found) {
         learnt |= moved > 0;
         for (size_t i = 0; i < m->size; i++) {
             double tolerance = 2e-3 * moved + 2e-5 * (expected->spread + fabs(m->values[i]));
+            if (expected->weights == FIXED_POINT) tolerance = 0;
             if (fabs(values[i] - m->values[i]) <= tolerance) continue;
             printf("%s[%d] is %.7g, not %.7g\n", m->name, (int)i, values[i], m->values[i]);
             return false;
         }
     }
-    if (!learnt && expected->rate > 0 && !(expected->variant & RATES)) {
+    if (!learnt && expected->rate > 0 && expected->weights == FLOATS && !(expected->variant & RATES)) {
         puts("nothing was learnt");
         return false;
     }
@@ -325,17 +338,20 @@ int main(int argc, char **argv) {
     int failures = 0;
     for (int job = 0; job < jobs && failures < 10; job++) {
         const int per_round = KINDS * OBJECTIVES * VARIANTS, place = job % per_round;
-        const trial plan = {
+        trial plan = {
             .kind = place / (OBJECTIVES * VARIANTS),
             .objective = (objective)(place / VARIANTS % OBJECTIVES),
             .variant = place % VARIANTS,
             .width = WIDTHS[(place + job / per_round) % COUNT(WIDTHS)],
             .random = random_fork(1, (uint64_t)job),
         };
-        trial expected = run(plan, wk_kernels_for("scalar"));
+        /* Every other round has the 16-bit kernels too, which must give exactly the same bytes. */
+        const bool has_fixed = plan.kind <= BLOCK || plan.kind == DOC2VEC;
+        plan.weights = has_fixed && !(plan.variant & RATES) && job / per_round % 2 ? FIXED_POINT : FLOATS;
+        trial expected = run(plan, "scalar");
         for (int s = 0; s < COUNT(NAMES); s++) {
             if (!sets[s]) continue;
-            trial found = run(plan, sets[s]);
+            trial found = run(plan, NAMES[s]);
             if (!agree(&expected, &found)) {
                 printf("  in %s, job %d: kind %d, objective %d, variant %d, width %d\n", NAMES[s],
                        job, plan.kind, (int)plan.objective, plan.variant, plan.width);
