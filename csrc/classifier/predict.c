@@ -2,156 +2,192 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "platform.h"
 #include "search/subwords.h"
 
-enum { LANES = 8, ROWS_AT_ONCE = 64 };
+enum { LANES = 8, ROWS_AT_ONCE = 64, LONGEST_INTEGER = 24 };
 
 static const uint8_t END[] = "</s>", LABEL_PREFIX[] = "__label__";
 
-/* Adds up one text's rows. They wait in a list, so that each is fetched well before it is needed. */
+/* A sum of rows. They wait in a list, so that each is fetched well before it is needed. */
 typedef struct {
-    const wk_predictor *model;
-    uint8_t *bytes;   /* a copy of the text, with room before and after */
-    int32_t *buckets; /* of one token's character n-grams */
-    float *sum, *scores;
-    wk_guess *heap, *branches;
-    float *shares; /* if not NULL, rows go to their tokens here, and not to `sum` */
-    int64_t tokens, parts;
-    word_runs runs;
-    int n_waiting;
+    float *sum;
+    int width, n_waiting;
     const float *waiting[ROWS_AT_ONCE];
-} reader;
+} row_sum;
 
-static bool open_reader(reader *r, const wk_predictor *model, int64_t longest) {
-    const size_t size = (size_t)longest + 2, labels = (size_t)model->n_labels + 1;
-    *r = (reader){.model = model, .bytes = malloc(size + WK_TEXT_PADDING)};
-    r->buckets = malloc((size * (size_t)model->max_n + 1) * sizeof *r->buckets);
-    r->sum = malloc(((size_t)model->width + labels) * sizeof *r->sum);
-    r->heap = malloc(2 * labels * sizeof *r->heap);
-    if (!r->bytes || !r->buckets || !r->sum || !r->heap) return false;
-    r->scores = r->sum + model->width, r->branches = r->heap + labels;
-    start_runs(&r->runs, &model->ngrams);
+static void start_sum(row_sum *rows, float *sum, int width) {
+    rows->sum = memset(sum, 0, (size_t)width * sizeof *sum), rows->width = width, rows->n_waiting = 0;
+}
+
+static void add_waiting(row_sum *rows) {
+    int i = 0;
+    for (; i + LINE_FLOATS <= rows->width; i += LINE_FLOATS) {
+        float line[LINE_FLOATS];
+        memcpy(line, rows->sum + i, sizeof line);
+        for (int n = 0; n < rows->n_waiting; n++)
+            for (int lane = 0; lane < LINE_FLOATS; lane++) line[lane] += rows->waiting[n][i + lane];
+        memcpy(rows->sum + i, line, sizeof line);
+    }
+    for (int n = 0; n < rows->n_waiting && i < rows->width; n++)
+        for (int rest = i; rest < rows->width; rest++) rows->sum[rest] += rows->waiting[n][rest];
+    rows->n_waiting = 0;
+}
+
+static inline void add_to_sum(row_sum *rows, const float *row) {
+    for (int i = 0; i < rows->width; i += LINE_FLOATS) prefetch_to_read(row + i);
+    rows->waiting[rows->n_waiting++] = row;
+    if (rows->n_waiting == ROWS_AT_ONCE) add_waiting(rows);
+}
+
+/* Writes a key as token_bytes does in models/classifier/texts.py, and returns the size of that. */
+static int64_t spell(const uint8_t *key, int64_t size, uint8_t *to) {
+    if (size == 9 && key[0] == WK_INTEGER) {
+        int64_t value;
+        memcpy(&value, key + 1, sizeof value);
+        return snprintf((char *)to, LONGEST_INTEGER, "\xFF%lld", (long long)value);
+    }
+    int64_t length = 0;
+    for (int64_t i = 0; i < size; i++) {
+        /* Python holds a file's stray byte as a surrogate from U+DC80 to U+DCFF. */
+        const bool is_stray = key[i] == 0xED && i + 2 < size && (key[i + 1] & 0xFE) == 0xB2;
+        to[length++] = is_stray ? (uint8_t)(key[i + 1] << 6 | (key[i + 2] & 63)) : key[i] ? key[i] : 0xFE;
+        i += 2 * is_stray;
+    }
+    return length;
+}
+
+/* Works out unknown word `number`, and keeps it at `place`. Returns false if memory ran out. */
+static bool work_out(const wk_predictor *model, wk_unknown_words *unknown, int64_t number, int64_t place) {
+    const int64_t *bounds = unknown->spellings->offsets + number;
+    const size_t room = (size_t)(bounds[1] - bounds[0]) + LONGEST_INTEGER;
+    const size_t most = room * (size_t)model->max_n, needed = most * sizeof(int32_t) + room;
+    int32_t few[1024], *buckets = needed <= sizeof few ? few : malloc(needed);
+    if (!buckets) return false;
+    uint8_t *word = (uint8_t *)(buckets + most) + 1;
+    const uint8_t *key = unknown->spellings->bytes + bounds[0];
+    const int64_t size = spell(key, bounds[1] - bounds[0], word);
+    const bool is_end = size == sizeof END - 1 && !memcmp(word, END, sizeof END - 1);
+    int32_t found = 0, count = 0;
+    if (model->max_n) {
+        row_sum rows;
+        start_sum(&rows, unknown->sums + place * model->width, model->width);
+        word[-1] = '<', word[size] = '>';
+        if (size && key[0] < WK_BIG_INTEGER) /* an integer has no character n-grams */
+            count = (int32_t)wk_ngram_rows(word - 1, size + 2, model->min_n, model->max_n,
+                                           model->ngrams.buckets, buckets);
+        for (int32_t i = 0; i < count; i++) { /* without a branch, as many buckets may have no row */
+            buckets[found] = row_of_bucket(&model->ngrams, (uint32_t)buckets[i]);
+            found += buckets[found] >= 0;
+        }
+        for (int32_t i = 0; i < found; i++)
+            add_to_sum(&rows, model->ngram_rows + (ptrdiff_t)buckets[i] * model->width);
+        add_waiting(&rows);
+    }
+    const bool is_label = size >= 9 && !memcmp(word, LABEL_PREFIX, sizeof LABEL_PREFIX - 1);
+    int32_t parts = model->missing_rows_count ? count : found;
+    if (!size || (model->like_fasttext && (is_label || is_end))) parts = is_end ? WK_LAST : WK_SKIPPED;
+    unknown->words[place] = (wk_word){wk_fasttext_hash(word, size), parts};
+    unknown->has_rows[place] = found > 0;
+    if (buckets != few) free(buckets);
     return true;
 }
 
-static void close_reader(reader *r) { free(r->bytes), free(r->buckets), free(r->sum), free(r->heap); }
+/* Adds up one text's rows. */
+typedef struct {
+    const wk_predictor *model;
+    wk_unknown_words *unknown;
+    row_sum rows;
+    word_runs runs;
+    int64_t parts, known;
+    const float *direction; /* unless it is NULL, each row's part along it goes to `shares` */
+    float *shares;
+    int64_t positions[WK_MAX_WORD_NGRAM]; /* of the latest tokens, the last first */
+    float *scores;
+    wk_guess *heap, *branches;
+} reader;
 
-static void add_waiting(reader *r) {
-    const int width = r->model->width;
-    int i = 0;
-    for (; i + LINE_FLOATS <= width; i += LINE_FLOATS) {
-        float line[LINE_FLOATS];
-        memcpy(line, r->sum + i, sizeof line);
-        for (int n = 0; n < r->n_waiting; n++)
-            for (int lane = 0; lane < LINE_FLOATS; lane++) line[lane] += r->waiting[n][i + lane];
-        memcpy(r->sum + i, line, sizeof line);
-    }
-    for (int n = 0; n < r->n_waiting && i < width; n++)
-        for (int rest = i; rest < width; rest++) r->sum[rest] += r->waiting[n][rest];
-    r->n_waiting = 0;
-}
-
-/* A row that comes from the last `words` tokens. */
-static inline void add_row(reader *r, const float *matrix, int32_t index, int words) {
-    const int width = r->model->width;
-    const float *row = matrix + (ptrdiff_t)index * width;
-    if (r->shares) {
-        for (int64_t token = r->tokens + 1 - words; token <= r->tokens; token++)
-            for (int i = 0; i < width; i++) r->shares[token * width + i] += row[i] / (float)words;
-        return;
-    }
-    for (int i = 0; i < width; i += LINE_FLOATS) prefetch_to_read(row + i);
-    r->waiting[r->n_waiting++] = row;
-    if (r->n_waiting == ROWS_AT_ONCE) add_waiting(r);
-}
-
-static inline void add_bucket(reader *r, uint32_t bucket, int words) {
-    const int32_t row = row_of_bucket(&r->model->ngrams, bucket);
-    if (row >= 0) add_row(r, r->model->ngram_rows, row, words);
-    r->parts += row >= 0 || r->model->missing_rows_count;
-}
-
-static void add_word_ngrams(reader *r, const uint8_t *token, int64_t size) {
-    if (r->runs.longest > 1) extend_runs(&r->runs, wk_fasttext_hash(token, size));
-    for (int n = 1; n < r->runs.count; n++) add_bucket(r, bucket_of_run(&r->runs, n), n + 1);
-    r->tokens++;
-}
-
-static void add_token(reader *r, uint8_t *token, int64_t size) {
-    const wk_predictor *model = r->model;
-    const int32_t word = wk_table_find(&model->words, token, size);
-    if (word >= 0) {
-        add_row(r, model->word_sums, word, 1);
-        r->parts += model->word_parts[word];
-    } else if (model->max_n) {
-        const uint8_t after = token[size];
-        token[-1] = '<', token[size] = '>';
-        const int64_t count = wk_ngram_rows(token - 1, size + 2, model->min_n, model->max_n,
-                                            model->ngrams.buckets, r->buckets);
-        token[size] = after;
-        for (int64_t i = 0; i < count; i++) add_bucket(r, (uint32_t)r->buckets[i], 1);
-    }
-    add_word_ngrams(r, token, size);
-}
-
-/* The bytes of the whitespace character at `c` that Python's str.split knows, or 0. */
-static int unicode_space(const uint8_t *c) {
-    if (c[0] < 0xC2) return (c[0] >= 9 && c[0] <= 13) || (c[0] >= 28 && c[0] <= 32);
-    if (c[0] == 0xC2) return c[1] == 0x85 || c[1] == 0xA0 ? 2 : 0;
-    if (c[0] < 0xE1 || c[0] > 0xE3 || (c[1] & 0xC0) != 0x80 || (c[2] & 0xC0) != 0x80) return 0;
-    const int point = (c[0] & 15) << 12 | (c[1] & 63) << 6 | (c[2] & 63);
-    const bool is_space = point == 0x1680 || (point >= 0x2000 && point <= 0x200A) || point == 0x2028 ||
-                          point == 0x2029 || point == 0x202F || point == 0x205F || point == 0x3000;
-    return is_space ? 3 : 0;
-}
-
-static inline int separator_at(const uint8_t *c, wk_cutting cutting) {
-    if (cutting == WK_WHITESPACE) return unicode_space(c);
-    if (*c > ' ') return 0;
-    return !*c || (cutting != WK_GIVEN && (*c == ' ' || (*c >= 9 && *c <= 13)));
-}
-
-static void read_text(reader *r, wk_text text) {
-    uint8_t *at = r->bytes + 1, *end = at + text.size;
-    if (text.cutting == WK_ASCII_WORDS) wk_ascii_words(text.bytes, text.size, at);
-    else memcpy(at, text.bytes, (size_t)text.size);
-    /* Only fastText cuts at NUL. Our words have the byte FE in its place: see token_bytes. */
-    if (text.cutting == WK_WHITESPACE)
-        for (uint8_t *c = at; (c = memchr(c, 0, (size_t)(end - c)));) *c = 0xFE;
-    memset(end, text.cutting == WK_GIVEN ? 0 : ' ', WK_TEXT_PADDING);
-    memset(r->sum, 0, (size_t)r->model->width * sizeof *r->sum);
-    r->tokens = r->parts = r->runs.count = 0;
-    while (at < end) {
-        uint8_t *token = at;
-        int gap;
-        while (!(gap = separator_at(at, text.cutting))) at++;
-        const int64_t size = at - token;
-        at += gap;
-        if (r->model->like_fasttext) {
-            if (size == sizeof END - 1 && !memcmp(token, END, sizeof END - 1)) break;
-            if (size >= 9 && !memcmp(token, LABEL_PREFIX, sizeof LABEL_PREFIX - 1)) continue;
-        }
-        if (size) add_token(r, token, size);
-    }
-    add_row(r, r->model->end_row, 0, 1), r->parts++;
-    add_word_ngrams(r, END, sizeof END - 1);
-    add_waiting(r);
-}
-
-static float score_of(const reader *r, int32_t output) {
-    const int width = r->model->width;
-    const float *row = r->model->outputs + (ptrdiff_t)output * width;
+static float dot(const float *a, const float *b, int width) {
     float lanes[LANES] = {0}, sum = 0;
     int i = 0;
     for (; i + LANES <= width; i += LANES)
-        for (int lane = 0; lane < LANES; lane++) lanes[lane] += row[i + lane] * r->sum[i + lane];
-    for (; i < width; i++) sum += row[i] * r->sum[i];
+        for (int lane = 0; lane < LANES; lane++) lanes[lane] += a[i + lane] * b[i + lane];
+    for (; i < width; i++) sum += a[i] * b[i];
     for (int lane = 0; lane < LANES; lane++) sum += lanes[lane];
-    return sum / (float)r->parts;
+    return sum;
+}
+
+/* A row that comes from the last `words` tokens. */
+static inline void add_row(reader *r, const float *matrix, int64_t index, int words) {
+    const float *row = matrix + index * r->rows.width;
+    add_to_sum(&r->rows, row);
+    if (!r->direction) return;
+    const float share = dot(row, r->direction, r->rows.width) / (float)words;
+    for (int n = 0; n < words; n++) r->shares[r->positions[n]] += share;
+}
+
+/* `sums` may be NULL, for a word without rows of its own. */
+static inline void add_word(reader *r, int64_t position, wk_word word, const float *sums, int64_t index) {
+    if (r->direction) {
+        memmove(r->positions + 1, r->positions, (size_t)(r->runs.longest - 1) * sizeof *r->positions);
+        r->positions[0] = position;
+    }
+    if (sums) add_row(r, sums, index, 1);
+    r->parts += word.parts;
+    if (r->runs.longest > 1) extend_runs(&r->runs, word.hash);
+    for (int n = 1; n < r->runs.count; n++) {
+        const int32_t row = row_of_bucket(&r->model->ngrams, bucket_of_run(&r->runs, n));
+        if (row >= 0) add_row(r, r->model->ngram_rows, row, n + 1);
+        r->parts += row >= 0 || r->model->missing_rows_count;
+    }
+}
+
+/* Returns the number of the text's tokens, or -1 if memory ran out. */
+static int64_t read_text(reader *r, const int32_t *ids, float *sum) {
+    const wk_predictor *model = r->model;
+    wk_unknown_words *unknown = r->unknown;
+    start_sum(&r->rows, sum, model->width);
+    r->parts = r->known = r->runs.count = 0;
+    int64_t at = 0;
+    for (; ids[at] >= 0; at++) {
+        const bool is_known = ids[at] < model->n_words;
+        int64_t index = is_known ? ids[at] : ids[at] - model->n_words;
+        for (; !is_known && unknown->done <= index && unknown->done < unknown->capacity; unknown->done++)
+            if (!work_out(model, unknown, unknown->done, unknown->done)) return -1;
+        if (!is_known && index >= unknown->capacity) {
+            add_waiting(&r->rows); /* the spare row may be among them */
+            if (!work_out(model, unknown, index, unknown->capacity)) return -1;
+            index = unknown->capacity;
+        }
+        const wk_word word = (is_known ? model->words : unknown->words)[index];
+        if (word.parts == WK_LAST) break;
+        if (word.parts == WK_SKIPPED) continue;
+        const bool has_rows = is_known || unknown->has_rows[index];
+        add_word(r, at, word, is_known ? model->word_sums : has_rows ? unknown->sums : NULL, index);
+        r->known += has_rows;
+    }
+    while (ids[at] >= 0) at++;
+    add_word(r, at, (wk_word){wk_fasttext_hash(END, sizeof END - 1), 1}, model->end_row, 0);
+    add_waiting(&r->rows);
+    return at;
+}
+
+static void start_reading(reader *r, const wk_predictor *model, wk_unknown_words *unknown) {
+    r->model = model, r->unknown = unknown, r->direction = NULL;
+    start_runs(&r->runs, &model->ngrams);
+}
+
+static float score_of(const reader *r, int32_t output) {
+    const wk_predictor *model = r->model;
+    const float *row = model->outputs + (ptrdiff_t)output * model->width;
+    const float score = dot(row, r->rows.sum, model->width) / (float)r->parts + model->bias[output];
+    if (r->known >= model->min_words) return score;
+    const float trust = (float)r->known / (float)model->min_words;
+    return trust * score + (1 - trust) * model->prior[output];
 }
 
 /* The best guesses so far, with the worst on top. Labels of equal probability are common in
@@ -232,14 +268,18 @@ static void search_labels(const reader *r, float threshold, best_guesses *best) 
     }
 }
 
-bool wk_predict(const wk_predictor *model, const wk_text *texts, int64_t count, int32_t topn,
-                float threshold, wk_guess *guesses) {
-    int64_t longest = 0;
-    for (int64_t t = 0; t < count; t++) longest = texts[t].size > longest ? texts[t].size : longest;
+bool wk_predict(const wk_predictor *model, wk_unknown_words *unknown, const int32_t *ids,
+                int64_t n_texts, int32_t topn, float threshold, wk_guess *guesses) {
+    const size_t labels = (size_t)model->n_labels + 1;
+    const bool is_tree = model->objective == WK_HIERARCHICAL;
     reader r;
-    const bool is_open = open_reader(&r, model, longest), is_tree = model->objective == WK_HIERARCHICAL;
-    for (int64_t t = 0; t < count && is_open; t++, guesses += topn) {
-        read_text(&r, texts[t]);
+    start_reading(&r, model, unknown);
+    r.heap = malloc(2 * labels * sizeof *r.heap + (labels + (size_t)model->width) * sizeof *r.scores);
+    if (!r.heap) return false;
+    r.branches = r.heap + labels, r.scores = (float *)(r.branches + labels);
+    int64_t length = 0;
+    for (int64_t t = 0; t < n_texts; t++, guesses += topn, ids += length + 1) {
+        if ((length = read_text(&r, ids, r.scores + labels)) < 0) break;
         best_guesses best = {r.heap, 0, topn};
         (is_tree ? search_tree : search_labels)(&r, threshold, &best);
         for (int32_t k = best.size; k < topn; k++) guesses[k] = (wk_guess){0, -1};
@@ -249,18 +289,18 @@ bool wk_predict(const wk_predictor *model, const wk_text *texts, int64_t count, 
             guesses[best.size] = guess;
         }
     }
-    close_reader(&r);
-    return is_open;
+    free(r.heap);
+    return length >= 0;
 }
 
-bool wk_token_shares(const wk_predictor *model, wk_text text, float *shares) {
+bool wk_text_vector(const wk_predictor *model, wk_unknown_words *unknown, const int32_t *ids,
+                    float *mean, const float *direction, float *shares) {
     reader r;
-    const bool is_open = open_reader(&r, model, text.size);
-    if (is_open) {
-        r.shares = shares;
-        read_text(&r, text);
-        for (int64_t i = 0; i < r.tokens * model->width; i++) shares[i] /= (float)r.parts;
-    }
-    close_reader(&r);
-    return is_open;
+    start_reading(&r, model, unknown);
+    r.direction = direction, r.shares = shares;
+    const int64_t length = read_text(&r, ids, mean);
+    if (length < 0) return false;
+    for (int i = 0; i < model->width; i++) mean[i] /= (float)r.parts;
+    for (int64_t i = 0; direction && i <= length; i++) shares[i] /= (float)r.parts;
+    return true;
 }

@@ -2,26 +2,37 @@
 #ifndef WK_EMBED_MEANS_H
 #define WK_EMBED_MEANS_H
 
+/* Every system header comes before a target pragma. */
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
-/* Id i below n_rows has rows[i] times weights[i], or times 1 if `weights` is NULL. The next n_extra
- * ids have the rows of `extra`. Any higher id, and the id `ignored`, has no row. */
+#include "platform.h"
+
+/* Id i below n_rows has rows[i] times weights[i], or times 1 if `weights` is NULL. Higher ids have
+ * the rows of `extra`. */
 typedef struct {
     const float *rows, *weights, *extra;
-    int64_t n_rows, n_extra, width;
-    int64_t ignored;
-    int64_t most_tokens; /* of a text; later ones are left out */
-    bool normalize;      /* whether each mean is scaled to length 1 */
+    int64_t n_rows, width;
+    bool normalize; /* whether each mean is scaled to length 1 */
 } wk_rows;
 
-/* In `ids` each text, the last too, ends with a negative number.
- * Writes its mean, or zeros, and how many
- * rows that is over. Rows are added in order, so with `avx2` the bits are the same. */
-void wk_means(const wk_rows *table, const int32_t *ids, int64_t n_ids, bool avx2, float *means,
-              int64_t *sizes);
+/* Text t has the ids from offsets[t] up to offsets[t + 1]. Writes its mean, or zeros. Rows are added
+ * in order, so that every instruction set gives the same bits. */
+typedef void wk_means_kernel(const wk_rows *table, const int32_t *ids, const int64_t *offsets,
+                             int64_t n_texts, float *means);
 
-void wk_means_avx2(const wk_rows *table, const int32_t *ids, int64_t n_ids, float *means,
-                   int64_t *sizes);
+wk_means_kernel wk_means, wk_means_avx2, wk_means_avx512;
+
+/* The caller vouches that the processor has the instruction set. */
+static inline wk_means_kernel *wk_means_for(const char *instruction_set) {
+#ifdef WK_X86
+    if (!strcmp(instruction_set, "avx512")) return wk_means_avx512;
+    if (!strcmp(instruction_set, "avx2")) return wk_means_avx2;
+#endif
+    (void)instruction_set;
+    return wk_means;
+}
 
 #endif

@@ -1,43 +1,37 @@
 /* mean = (w1 * row1 + w2 * row2 + ...) / n, written against the primitives of simd/. */
-#include <math.h>
-#include <string.h>
 
-enum { RUN = 256, AT_ONCE = 4, AHEAD = 8 };
+/* Most of the time goes in waiting for rows, so each is fetched AHEAD rows before it is added. The
+ * sum stays in registers, a span of the row at a time. */
+enum { RUN = 64, AHEAD = 8, LONGEST_SPAN = VEC_REGISTERS / 2 };
 
-/* sum += weights[0] * rows[0] + ..., from left to right. Most of the time goes in waiting for rows,
- * so those AHEAD of these are fetched between the additions. */
-INLINE void add_rows(float *restrict sum, const float *const *rows, const float *weights,
-                     const int count, const bool weighted, int64_t width) {
-    const float *own[AT_ONCE], *later[AT_ONCE];
-    vec factors[AT_ONCE];
-    UNROLL for (int n = 0; n < count; n++)
-        own[n] = rows[n], later[n] = rows[n + AHEAD], factors[n] = vec_splat(weights[n]);
-    int64_t i = 0;
-    for (; i + LINE_FLOATS <= width; i += LINE_FLOATS) {
-        UNROLL for (int n = 0; n < count; n++) prefetch_to_read(later[n] + i);
-        UNROLL for (int j = 0; j < LINE_FLOATS; j += VEC_WIDTH) {
-            vec total = vec_load(sum + i + j);
-            UNROLL for (int n = 0; n < count; n++) {
-                const vec row = vec_load(own[n] + i + j);
-                total = vec_add(total, weighted ? vec_mul(factors[n], row) : row);
-            }
-            vec_store(sum + i + j, total);
+INLINE void add_span(float *sum, const float *const *rows, const float *weights, int count,
+                     int64_t from, const int span) {
+    vec sums[LONGEST_SPAN];
+    UNROLL for (int v = 0; v < span; v++) sums[v] = vec_load(sum + from + v * VEC_WIDTH);
+    for (int n = 0; n < count; n++) {
+        const float *row = rows[n] + from, *later = rows[n + AHEAD] + from;
+        KEEP_WHOLE(row);
+        KEEP_WHOLE(later);
+        UNROLL for (int i = 0; i < span * VEC_WIDTH; i += LINE_FLOATS) prefetch_to_read(later + i);
+        UNROLL for (int v = 0; v < span; v++) {
+            const vec part = vec_load(row + v * VEC_WIDTH);
+            sums[v] = vec_add(sums[v], weights ? vec_mul(vec_splat(weights[n]), part) : part);
         }
     }
-    UNROLL for (int n = 0; n < count; n++) prefetch_to_read(later[n] + width - 1);
-    for (; i < width; i++) {
-        float total = sum[i];
-        UNROLL for (int n = 0; n < count; n++) total += weights[n] * own[n][i];
-        sum[i] = total;
-    }
+    UNROLL for (int v = 0; v < span; v++) vec_store(sum + from + v * VEC_WIDTH, sums[v]);
 }
 
 INLINE void add_run(float *sum, const float *const *rows, const float *weights, int count,
-                    const bool weighted, int64_t width) {
-    int n = 0;
-    for (; n + AT_ONCE <= count; n += AT_ONCE)
-        add_rows(sum, rows + n, weights + n, AT_ONCE, weighted, width);
-    for (; n < count; n++) add_rows(sum, rows + n, weights + n, 1, weighted, width);
+                    int64_t width) {
+    int64_t from = 0;
+    UNROLL for (int shift = 0; shift < 5; shift++)
+        for (const int span = LONGEST_SPAN >> shift; span && from + span * VEC_WIDTH <= width;
+             from += span * VEC_WIDTH)
+            add_span(sum, rows, weights, count, from, span);
+    for (int n = 0; n < count && from < width; n++) {
+        prefetch_to_read(rows[n + AHEAD] + width - 1);
+        for (int64_t i = from; i < width; i++) sum[i] += weights ? weights[n] * rows[n][i] : rows[n][i];
+    }
 }
 
 /* `vector` is the sum of `size` rows. Squares are added in the same order at every vector width. */
@@ -60,38 +54,26 @@ INLINE void scale_to_unit(float *vector, int64_t width, int64_t size) {
     for (i = 0; i < width; i++) vector[i] *= scale;
 }
 
-INLINE void means_of(const wk_rows *table, const int32_t *ids, int64_t n_ids, float *mean,
-                     int64_t *sizes) {
-    const int64_t width = table->width, n_rows = table->n_rows;
-    for (const int32_t *end = ids + n_ids; ids < end; ids++, mean += width) {
-        int64_t size = 0, seen = 0;
+void KERNEL(const wk_rows *table, const int32_t *ids, const int64_t *offsets, int64_t n_texts,
+            float *mean) {
+    const int64_t width = table->width, n_rows = table->n_rows, last = offsets[n_texts] - 1;
+    for (int64_t text = 0; text < n_texts; text++, mean += width) {
+        const int64_t end = offsets[text + 1], size = end - offsets[text];
         memset(mean, 0, sizeof(float) * (size_t)width);
-        while (*ids >= 0) {
+        for (int64_t at = offsets[text]; at < end; at += RUN) {
+            const int count = (int)(end - at < RUN ? end - at : RUN);
             const float *rows[RUN + AHEAD];
             float weights[RUN];
-            int count = 0;
-            for (; *ids >= 0 && count < RUN; ids++) {
-                const int64_t id = *ids;
-                if (seen++ >= table->most_tokens) continue;
-                if (id >= n_rows + table->n_extra || id == table->ignored) continue;
-                const bool is_key = id < n_rows;
-                weights[count] = is_key && table->weights ? table->weights[id] : 1;
-                rows[count++] =
-                    is_key ? table->rows + id * width : table->extra + (id - n_rows) * width;
+            for (int n = 0; n < count + AHEAD; n++) {
+                const int64_t id = ids[at + n < last ? at + n : last];
+                rows[n] = id < n_rows ? table->rows + id * width : table->extra + (id - n_rows) * width;
             }
-            for (int n = 0; n < AHEAD; n++) { /* the next text's, roughly */
-                const int64_t id = n + 1 < end - ids ? ids[n + 1] : -1;
-                rows[count + n] = id >= 0 && id < n_rows ? table->rows + id * width : mean;
-            }
-            if (table->weights)
-                add_run(mean, rows, weights, count, true, width);
-            else
-                add_run(mean, rows, weights, count, false, width);
-            size += count;
+            for (int n = 0; n < count && table->weights; n++)
+                weights[n] = ids[at + n] < n_rows ? table->weights[ids[at + n]] : 1;
+            if (table->weights) add_run(mean, rows, weights, count, width);
+            else add_run(mean, rows, NULL, count, width);
         }
-        *sizes++ = size;
-        if (table->normalize && size)
-            scale_to_unit(mean, width, size);
+        if (table->normalize && size) scale_to_unit(mean, width, size);
         else if (size > 1)
             for (int64_t i = 0; i < width; i++) mean[i] /= (float)size;
     }

@@ -1,25 +1,29 @@
 #include "text/rewrite.h"
 
 #include "ids.h"
+#include "platform.h"
+
+enum { AHEAD = 24 };
 
 int64_t wk_expand(wk_chunks table, const int32_t *chunks, int64_t count, int64_t known,
                   const int32_t *added, int64_t n_added, int32_t *ids, int64_t capacity) {
     int64_t written = 0;
     for (int64_t i = 0; i < count; i++) {
         int32_t chunk = chunks[i];
+        const uint32_t later = (uint32_t)chunks[i + AHEAD < count ? i + AHEAD : i];
+        prefetch_to_read(table.meanings + (later < table.n_meanings ? later : 0));
         if (chunk >= known) {
             if (chunk - known >= n_added) return -1;
             chunk = added[chunk - known];
         }
-        if (chunk >= table.n_meanings || written == capacity) return -1;
-        if (chunk < 0 || table.meanings[chunk] >= 0) {
-            ids[written++] = chunk < 0 ? chunk : table.meanings[chunk];
-            continue;
-        }
-        for (int64_t at = ~table.meanings[chunk]; at < table.n_lists && table.lists[at] >= 0; at++) {
-            if (written == capacity) return -1;
-            ids[written++] = table.lists[at];
-        }
+        if (chunk >= table.n_meanings) return -1;
+        const wk_meaning meaning = chunk < 0 ? (wk_meaning){chunk, -1} : table.meanings[chunk];
+        int32_t *to = ids + (written < capacity ? written : capacity);
+        to[0] = meaning.first, to[1] = meaning.second; /* both always, which spares a branch */
+        written += (chunk < 0 || meaning.first >= 0) + (meaning.second >= 0);
+        if (meaning.second >= -1) continue;
+        for (const int32_t *rest = table.lists + (-2 - meaning.second); *rest >= 0; written++)
+            ids[written < capacity ? written : capacity] = *rest++;
     }
     return written;
 }

@@ -4,15 +4,20 @@
 
 #include <stdint.h>
 
-/* What the chunks stand for. A meaning of 0 or more is the chunk's only token. Otherwise its tokens
- * start at lists[~meaning], and end before a negative number. */
+/* A chunk's tokens, with -1 for one that it lacks. Few have more than two. Then `second` is below -1,
+ * and the tokens after the first start at lists[-2 - second] and end before a negative number. */
 typedef struct {
-    const int32_t *meanings, *lists;
-    int64_t n_meanings, n_lists;
+    int32_t first, second;
+} wk_meaning;
+
+typedef struct {
+    const wk_meaning *meanings;
+    const int32_t *lists;
+    int64_t n_meanings;
 } wk_chunks;
 
-/* Replaces each chunk by its tokens, and returns how many numbers that gave. A chunk `known + n`,
- * as wk_split_beside numbers new ones, is added[n]. */
+/* Replaces each chunk by its tokens, and returns how many numbers that gives. They are all written
+ * only if `capacity` is enough; `ids` has room for two more. A chunk `known + n` is added[n]. */
 int64_t wk_expand(wk_chunks table, const int32_t *chunks, int64_t count, int64_t known,
                   const int32_t *added, int64_t n_added, int32_t *ids, int64_t capacity);
 

@@ -1,7 +1,5 @@
 #include "text/split.h"
 
-#include <string.h>
-
 #include "ids.h"
 
 #if !defined(WK_PORTABLE) && (defined(__SSE2__) || defined(_M_X64))
@@ -14,33 +12,27 @@
 
 enum { SPANS = 256 };
 
-/* One bit for each of 64 bytes. Whitespace is what Python's str.split takes it to be: the bytes 9
- * to 13 and 28 to 32. */
+/* One bit for each of 64 bytes. A newline is also a space. */
 typedef struct {
     uint64_t spaces, newlines;
 } byte_classes;
 
 #if defined(USE_SSE2)
-static inline __m128i among_five(__m128i bytes, char first) {
-    __m128i above = _mm_sub_epi8(bytes, _mm_set1_epi8(first));
-    return _mm_cmpeq_epi8(_mm_min_epu8(above, _mm_set1_epi8(4)), above);
-}
+static inline __m128i are(__m128i bytes, char byte) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte)); }
 
 static inline byte_classes classify(const uint8_t *text) {
     byte_classes classes = {0, 0};
     for (int i = 0; i < 64; i += 16) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)(text + i));
-        __m128i spaces = _mm_or_si128(among_five(bytes, 9), among_five(bytes, 28));
-        __m128i newlines = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n'));
+        __m128i newlines = are(bytes, '\n'), blanks = _mm_or_si128(are(bytes, ' '), are(bytes, '\t'));
+        __m128i spaces = _mm_or_si128(blanks, _mm_or_si128(newlines, are(bytes, '\r')));
         classes.spaces |= (uint64_t)_mm_movemask_epi8(spaces) << i;
         classes.newlines |= (uint64_t)_mm_movemask_epi8(newlines) << i;
     }
     return classes;
 }
 #elif defined(USE_NEON)
-static inline uint8x16_t among_five(uint8x16_t bytes, uint8_t first) {
-    return vcleq_u8(vsubq_u8(bytes, vdupq_n_u8(first)), vdupq_n_u8(4));
-}
+static inline uint8x16_t are(uint8x16_t bytes, uint8_t byte) { return vceqq_u8(bytes, vdupq_n_u8(byte)); }
 
 static inline uint64_t bits_of(uint8x16_t flags) {
     uint8x16_t bits = vandq_u8(flags, vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u)));
@@ -51,8 +43,9 @@ static inline byte_classes classify(const uint8_t *text) {
     byte_classes classes = {0, 0};
     for (int i = 0; i < 64; i += 16) {
         uint8x16_t bytes = vld1q_u8(text + i);
-        classes.spaces |= bits_of(vorrq_u8(among_five(bytes, 9), among_five(bytes, 28))) << i;
-        classes.newlines |= bits_of(vceqq_u8(bytes, vdupq_n_u8('\n'))) << i;
+        uint8x16_t newlines = are(bytes, '\n'), blanks = vorrq_u8(are(bytes, ' '), are(bytes, '\t'));
+        classes.spaces |= bits_of(vorrq_u8(blanks, vorrq_u8(newlines, are(bytes, '\r')))) << i;
+        classes.newlines |= bits_of(newlines) << i;
     }
     return classes;
 }
@@ -60,7 +53,7 @@ static inline byte_classes classify(const uint8_t *text) {
 static inline byte_classes classify(const uint8_t *text) {
     byte_classes classes = {0, 0};
     for (int i = 0; i < 64; i++) {
-        uint64_t space = ((uint8_t)(text[i] - 9) < 5) | ((uint8_t)(text[i] - 28) < 5);
+        uint64_t space = (text[i] == ' ') | (text[i] == '\t') | (text[i] == '\r') | (text[i] == '\n');
         classes.spaces |= space << i;
         classes.newlines |= (uint64_t)(text[i] == '\n') << i;
     }
@@ -92,12 +85,8 @@ static inline int list_bits(uint64_t bits, int64_t base, int64_t *positions) {
     return count;
 }
 
-int64_t wk_split(wk_table *table, const uint8_t *text, int64_t length, int32_t *ids) {
-    return wk_split_beside(NULL, table, text, length, ids);
-}
-
-int64_t wk_split_beside(const wk_table *known, wk_table *added, const uint8_t *text, int64_t length,
-                        int32_t *ids) {
+int64_t wk_split(const wk_table *known, wk_table *table, const uint8_t *text, int64_t length,
+                 int32_t *ids) {
     int64_t starts[SPANS + 80], ends[SPANS + 80], written = 0;
     int started = 0, ended = 0;
     uint64_t last_space = 1, last_newline = 0;
@@ -114,48 +103,11 @@ int64_t wk_split_beside(const wk_table *known, wk_table *added, const uint8_t *t
 
         for (int i = 0; i < ended; i++)
             if (text[starts[i]] == '\n') starts[i] = WK_SENTENCE_END;
-        int32_t *next = ids + written;
-        if (known ? !wk_table_intern_beside(known, added, text, starts, ends, ended, next)
-                  : !wk_table_intern(added, text, starts, ends, ended, next))
-            return -1;
+        if (!wk_table_intern(known, table, text, starts, ends, ended, ids + written)) return -1;
         written += ended;
         if (started > ended) starts[0] = starts[ended];
         started -= ended;
         ended = 0;
     }
     return written;
-}
-
-void wk_unify_line_ends(uint8_t *text, int64_t length) {
-    for (uint8_t *end = text + length; (text = memchr(text, '\r', (size_t)(end - text))); text++)
-        *text = text + 1 < end && text[1] == '\n' ? ' ' : '\n';
-}
-
-bool wk_is_ascii(const uint8_t *text, int64_t length) {
-    uint8_t bits = 0;
-    for (int64_t i = 0; i < length; i++) bits |= text[i];
-    return bits < 128;
-}
-
-static inline bool is_digit(uint8_t byte) { return (uint8_t)(byte - '0') < 10; }
-static inline bool is_letter(uint8_t byte) { return (uint8_t)((byte | 32) - 'a') < 26; }
-static inline bool is_alphanumeric(uint8_t byte) { return is_digit(byte) | is_letter(byte); }
-
-/* Whether the punctuation from `start` to `end`, with alphanumerics on both sides, is in a word. */
-static bool joins(const uint8_t *text, int64_t start, int64_t end) {
-    if (end - start == 1 && text[start] == '\'') return is_letter(text[end]);
-    if (end - start == 1 && (text[start] == '.' || text[start] == ','))
-        return is_digit(text[start - 1]) && is_digit(text[end]);
-    while (start < end && text[start] == '_') start++;
-    return start == end;
-}
-
-void wk_ascii_words(const uint8_t *text, int64_t length, uint8_t *words) {
-    for (int64_t i = 0; i < length;) {
-        for (; i < length && is_alphanumeric(text[i]); i++) words[i] = text[i] | 32;
-        int64_t end = i;
-        while (end < length && !is_alphanumeric(text[end])) end++;
-        bool kept = i > 0 && end < length && joins(text, i, end);
-        for (; i < end; i++) words[i] = kept ? text[i] : ' ';
-    }
 }

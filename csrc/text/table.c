@@ -154,15 +154,6 @@ static bool intern_batch(wk_table *table, const uint8_t *text, const int64_t *st
     return true;
 }
 
-bool wk_table_intern(wk_table *table, const uint8_t *text, const int64_t *starts,
-                     const int64_t *ends, int64_t count, int32_t *ids) {
-    for (int64_t done = 0; done < count; done += BATCH) {
-        int64_t batch = count - done < BATCH ? count - done : BATCH;
-        if (!intern_batch(table, text, starts + done, ends + done, batch, ids + done)) return false;
-    }
-    return true;
-}
-
 static bool intern_batch_beside(const wk_table *known, wk_table *added, const uint8_t *text,
                                 const int64_t *starts, const int64_t *ends, int64_t count,
                                 int32_t *ids) {
@@ -190,12 +181,12 @@ static bool intern_batch_beside(const wk_table *known, wk_table *added, const ui
     return true;
 }
 
-bool wk_table_intern_beside(const wk_table *known, wk_table *added, const uint8_t *text,
-                            const int64_t *starts, const int64_t *ends, int64_t count,
-                            int32_t *ids) {
-    for (int64_t done = 0; done < count; done += BATCH) {
-        int64_t batch = count - done < BATCH ? count - done : BATCH;
-        if (!intern_batch_beside(known, added, text, starts + done, ends + done, batch, ids + done))
+bool wk_table_intern(const wk_table *known, wk_table *table, const uint8_t *text,
+                     const int64_t *starts, const int64_t *ends, int64_t count, int32_t *ids) {
+    for (int64_t at = 0; at < count; at += BATCH) {
+        const int64_t batch = count - at < BATCH ? count - at : BATCH;
+        if (known ? !intern_batch_beside(known, table, text, starts + at, ends + at, batch, ids + at)
+                  : !intern_batch(table, text, starts + at, ends + at, batch, ids + at))
             return false;
     }
     return true;

@@ -8,6 +8,9 @@
 /* Keys are loaded as whole words, so this many bytes must be readable after the end of each. */
 enum { WK_KEY_PADDING = 16 };
 
+/* An integer's key starts with a byte that UTF-8 never uses. Eight bytes follow, or hex digits. */
+enum { WK_INTEGER = 0xFF, WK_BIG_INTEGER = 0xFE };
+
 /* A short key lies in its slot, so that a lookup touches one cache line. A long one has its hash
  * there. */
 typedef struct {
@@ -30,16 +33,12 @@ typedef struct {
 bool wk_table_init(wk_table *table);
 void wk_table_free(wk_table *table);
 
-/* ids[i] becomes the id of text[starts[i]] up to text[ends[i]], which is added if it is new.
- * A negative start is an end mark, and passes through. */
-bool wk_table_intern(wk_table *table, const uint8_t *text, const int64_t *starts,
-                     const int64_t *ends, int64_t count, int32_t *ids);
-
-/* As wk_table_intern, but `known` is only read, so threads can share it. A key that it lacks goes
- * to `added`, and gets known->size plus its id there. */
-bool wk_table_intern_beside(const wk_table *known, wk_table *added, const uint8_t *text,
-                            const int64_t *starts, const int64_t *ends, int64_t count,
-                            int32_t *ids);
+/* ids[i] becomes the id of text[starts[i]] up to text[ends[i]], which is added to `table` if it is
+ * new. A negative start is an end mark, and passes through.
+ * Unless `known` is NULL it is searched first, and the ids of `table` count on from its last. It is
+ * only read, so threads can share it. */
+bool wk_table_intern(const wk_table *known, wk_table *table, const uint8_t *text,
+                     const int64_t *starts, const int64_t *ends, int64_t count, int32_t *ids);
 
 /* The id of a key, or -1. */
 int32_t wk_table_find(const wk_table *table, const uint8_t *key, int64_t length);

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import unicodedata
 from collections import Counter
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordkiln as wk
-from wordkiln.data.encoding import encoder
+from wordkiln.data.encoding import builder
 from wordkiln.data.encoding.reading import Reading, encode_files, encode_items
 from wordkiln.data.tokenizers import BY_CHUNK, NAMED, words
 
@@ -29,6 +30,12 @@ def contents(text):
     assert text.counts.tolist() == np.bincount(text.ids[text.ids >= 0]).tolist()
     assert text.n_sentences == (text.ids < 0).sum()
     return text.types, text.ids.tolist()
+
+
+def lines_of(text):
+    text = re.sub("\r{1,2}\n", "\n", text)
+    lone = re.sub("\r+\n", "\n", text).count("\r")
+    return io.StringIO(text.replace("\r", "\n" if lone > 20 * text.count("\n") else " "))
 
 
 def reference(documents):
@@ -50,9 +57,10 @@ def cramped(on=True):
         if on:
             patch.setattr("wordkiln.io.text.BLOCK_BYTES", 7)
             patch.setattr("wordkiln.data.encoding.blocks.BLOCK_BYTES", 7)
+            patch.setattr("wordkiln.io.text.HEAD_BYTES", 1000)
             patch.setattr("wordkiln.data.encoding.ids.MOST_IDS_IN_MEMORY", 10)
             for name, size in [("FULL_TYPES", 9), ("FULL_CHUNKS", 4), ("BATCH_TOKENS", 3)]:
-                patch.setattr(encoder, name, size)
+                patch.setattr(builder, name, size)
         yield
 
 
@@ -60,11 +68,11 @@ def cramped(on=True):
 @given(st.lists(TEXT, max_size=3), st.sampled_from([*BY_CHUNK, str.split]), st.booleans())
 def test_files_and_their_merge_match_the_reference(texts, tokenizer, small):
     cut, reading = NAMED.get(tokenizer, tokenizer), Reading(tokenizer)
-    wanted = reference([map(cut, io.StringIO(text, newline=None)) for text in texts])
+    wanted = reference([map(cut, lines_of(text)) for text in texts])
     with cramped(small):
         assert contents(encode_files([io.BytesIO(t.encode()) for t in texts], reading)) == wanted
         parts = [encode_files([io.StringIO(text)], reading) for text in texts]
-        assert contents(encoder.merge(parts)) == wanted
+        assert contents(builder.merge(parts)) == wanted
 
 
 @settings(max_examples=150)
@@ -81,7 +89,7 @@ def test_any_number_of_threads_gives_the_same_ids(folder, texts, tokenizer, work
     paths = [folder / str(number) for number in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes(text.encode("utf-8-sig" if marked else "utf-8"))
-    wanted = reference([map(NAMED[tokenizer], io.StringIO(text, newline=None)) for text in texts])
+    wanted = reference([map(NAMED[tokenizer], lines_of(text)) for text in texts])
     with cramped():
         text = encode_files(paths, Reading(tokenizer), workers=workers)
     assert contents(text) == wanted
@@ -123,7 +131,7 @@ def test_documents_keep_their_numbers_through_merging_and_pruning(documents, cut
         parts = [
             encode_items(iter(part), Reading())[0] for part in (documents[:cut], documents[cut:])
         ]
-        for text in (encoder.merge(parts, 3), encode_items(documents, Reading(), 3)[0]):
+        for text in (builder.merge(parts, 3), encode_items(documents, Reading(), 3)[0]):
             empty = [n for n, tokens in enumerate(documents) if not set(tokens) & set(text.types)]
             assert text.empty_documents.tolist() == empty
             assert (text.ids == -3).sum() == len(documents) - len(empty)

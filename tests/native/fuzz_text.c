@@ -1,10 +1,11 @@
-// sources: csrc/text/table.c csrc/text/split.c csrc/text/rewrite.c csrc/text/pairs.c
+// sources: csrc/text/table.c csrc/text/split.c csrc/text/cut.c csrc/text/rewrite.c csrc/text/pairs.c
 /* Random bytes and ids through the text kernels, in buffers of exactly the promised sizes. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ids.h"
+#include "text/cut.h"
 #include "text/pairs.h"
 #include "text/rewrite.h"
 #include "text/split.h"
@@ -17,11 +18,11 @@ static int32_t below(uint64_t *seed, int64_t bound) {
     return (int32_t)((*seed >> 33) % (uint64_t)bound);
 }
 
-static bool is_space(uint8_t byte) { return (byte >= 9 && byte <= 13) || (byte >= 28 && byte <= 32); }
+static bool is_space(uint8_t byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; }
 
 static void fuzz_split(uint64_t *seed) {
     int64_t length = below(seed, 4000), gap = 1 + below(seed, 1 << below(seed, 10)), at = 0;
-    uint8_t *text = malloc(length + WK_TEXT_PADDING), *words = malloc(length);
+    uint8_t *text = malloc(length + WK_TEXT_PADDING);
     int32_t *ids = malloc(length * sizeof *ids), any_byte = below(seed, 2);
     for (int64_t i = 0; i < length; i++)
         text[i] = !below(seed, gap) ? " \n\n\t"[below(seed, 4)]
@@ -30,7 +31,7 @@ static void fuzz_split(uint64_t *seed) {
     memset(text + length, ' ', WK_TEXT_PADDING);
     wk_table table;
     CHECK(wk_table_init(&table));
-    int64_t count = wk_split(&table, text, length, ids);
+    int64_t count = wk_split(NULL, &table, text, length, ids);
     for (int64_t start = 0, end; start < length; start = end) {
         end = start + 1;
         if (text[start] == '\n') CHECK(at < count && ids[at++] == WK_SENTENCE_END);
@@ -48,20 +49,39 @@ static void fuzz_split(uint64_t *seed) {
     wk_table known, added;
     int32_t *beside = malloc(length * sizeof *beside), n_known = below(seed, table.size + 1);
     CHECK(wk_table_init(&known) && wk_table_init(&added));
-    CHECK(wk_table_intern(&known, table.bytes, table.offsets, table.offsets + 1, n_known, beside));
-    CHECK(wk_split_beside(&known, &added, text, length, beside) == count);
+    CHECK(wk_table_intern(NULL, &known, table.bytes, table.offsets, table.offsets + 1, n_known, beside));
+    CHECK(wk_split(&known, &added, text, length, beside) == count);
     CHECK(memcmp(beside, ids, count * sizeof *ids) == 0 && known.size + added.size == table.size);
     wk_table_free(&known), wk_table_free(&added), free(beside);
-
-    memcpy(words, text, length);
-    wk_unify_line_ends(words, length);
-    CHECK(!memchr(words, '\r', length));
-    wk_ascii_words(text, length, words);
     wk_table_free(&table);
-    free(text), free(words), free(ids);
+    free(text), free(ids);
 }
 
-/* In half of the rounds the ids, meanings and cursors stray out of range. */
+static void fuzz_cut(uint64_t *seed) {
+    static const uint8_t words[13 + WK_KEY_PADDING] = "a##aab##b'b.1";
+    static const int64_t bounds[] = {0, 1, 4, 6, 9, 10, 11, 12, 13};
+    wk_table pieces;
+    wk_tokenizer tokenizer = {(wk_rule)below(seed, 3), {['z'] = WK_SEPARATOR, [200] = WK_SPECIAL},
+                              &pieces, below(seed, 2), below(seed, 300)};
+    int32_t known[8];
+    CHECK(wk_table_init(&pieces) && wk_table_intern(NULL, &pieces, words, bounds, bounds + 1, 8, known));
+    int64_t size = 1 + below(seed, below(seed, 2) ? 12 : 270), letters = 1 + below(seed, 9);
+    uint8_t *chunk = malloc(size);
+    for (int64_t i = 0; i < size; i++)
+        chunk[i] = below(seed, 300) ? "abA'.1_#z"[below(seed, letters)] : below(seed, 256);
+    wk_tokens tokens = {malloc(3 * size + WK_KEY_PADDING), malloc(8 * size), malloc(8 * size), 0, 0};
+    CHECK(wk_can_cut(&tokenizer, chunk, size) == !memchr(chunk, 200, size));
+    wk_cut(&tokenizer, chunk, size, &tokens);
+    for (int64_t i = 0; i < tokens.count; i++) {
+        const int64_t start = tokens.starts[i], length = tokens.ends[i] - start;
+        CHECK(start == (i ? tokens.ends[i - 1] : 0) && start + length <= tokens.size);
+        CHECK(tokenizer.rule != WK_WORDPIECE ? length > 0
+              : !length || wk_table_find(&pieces, tokens.text + start, length) >= 0);
+    }
+    free(chunk), free(tokens.text), free(tokens.starts), free(tokens.ends), wk_table_free(&pieces);
+}
+
+/* In half of the rounds the ids and cursors stray out of range. */
 static void fuzz_ids(uint64_t *seed) {
     int32_t n = below(seed, 3000), types = 1 + below(seed, 40), stray = below(seed, 2);
     int32_t *ids = malloc(n * sizeof *ids), *out = malloc((n + 1) * sizeof *out);
@@ -70,9 +90,14 @@ static void fuzz_ids(uint64_t *seed) {
     int64_t *counts = calloc(types, sizeof *counts), *cursors = calloc(types, sizeof *cursors);
     for (int32_t i = 0; i < n; i++) ids[i] = below(seed, types + 3 + 2 * stray) - 3 - stray;
     if (n) ids[n - 1] = WK_DOCUMENT_END;
-    for (int32_t i = 0; i < types; i++) meanings[i] = below(seed, 2 * n + 9) - n - 5;
-    wk_chunks chunks = {meanings, ids, types, n};
-    CHECK(wk_expand(chunks, ids, n, below(seed, types + 1), ids, n, out, n + 1) <= n + 1);
+    wk_meaning *chunks = malloc(types * sizeof *chunks);
+    for (int32_t i = 0; i < types; i++)
+        chunks[i] = (wk_meaning){i - 1, !i ? -1 : below(seed, 2) ? below(seed, 3) - 1 : -1 - below(seed, n + 1)};
+    const int32_t capacity = below(seed, 3 * n + 1);
+    int32_t *expanded = malloc((capacity + 2) * sizeof *expanded);
+    const wk_chunks table = {chunks, ids, types};
+    CHECK(wk_expand(table, ids, n, types - stray, ids, n, expanded, capacity) >= 0 || stray);
+    free(chunks), free(expanded);
     CHECK(wk_tally(ids, n, counts, types, &state, out, empty) >= 0 || stray);
     free(empty);
 
@@ -89,7 +114,7 @@ static void fuzz_ids(uint64_t *seed) {
     wk_table pairs;
     int32_t key[2 + WK_KEY_PADDING / 4] = {0, 1}, pair;
     int64_t start = 0, end = 8;
-    CHECK(wk_table_init(&pairs) && wk_table_intern(&pairs, (uint8_t *)key, &start, &end, 1, &pair));
+    CHECK(wk_table_init(&pairs) && wk_table_intern(NULL, &pairs, (uint8_t *)key, &start, &end, 1, &pair));
     uint8_t *connects = malloc(types);
     for (int32_t i = 0; i < types; i++) connects[i] = below(seed, 8) > 0;
     CHECK(wk_join_pairs(&pairs, &types, connects, types, ids, n, &position, n, out) <= n);
@@ -106,6 +131,7 @@ int main(int argc, char **argv) {
     for (long rounds = argc > 1 ? atol(argv[1]) : 1000; rounds > 0; rounds--) {
         fuzz_split(&seed);
         fuzz_ids(&seed);
+        for (int chunk = 0; chunk < 10; chunk++) fuzz_cut(&seed);
     }
     return 0;
 }

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 import wordkiln as wk
 from wordkiln.cli import main
+from wordkiln.data import lexicon
 from wordkiln.data.pipeline import Pipeline
-from wordkiln.vectors import texts, tokens
+from wordkiln.data.sources import batches
+from wordkiln.data.tokenizers import BY_CHUNK
 from wordkiln.vectors.keyed import keyed, table_of
 from wordkiln.vectors.table import Ngrams, Table
 
@@ -56,7 +58,7 @@ def plain_means(vectors, some):
 
 @pytest.fixture(
     scope="module",
-    params=[(t, p, b) for t in ("words", "whitespace") for p in ((), PHRASES) for b in (0, 50)],
+    params=[(t, p, b) for t in BY_CHUNK for p in ((), PHRASES) for b in (0, 50)],
 )
 def vectors(request):
     return made(*request.param)
@@ -75,9 +77,8 @@ def test_threads_blocks_and_instruction_sets_give_the_same_bits(weighting, simd,
     some = [" ".join(random.choice([*KEYS[:8], "zzz", "c"], size)) for size in range(0, 600, 7)]
     vectors = made(phrases=PHRASES, buckets=50)
     alone = np.array([vectors.embed(text, weighting=weighting) for text in some])
-    monkeypatch.setattr(texts, "_BLOCK_CHARACTERS", 3000)
-    monkeypatch.setattr(texts, "_BATCH_CHARACTERS", 50_000)
-    monkeypatch.setattr(tokens, "_MOST_REMEMBERED_BYTES", 500)
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 10_000)
+    monkeypatch.setattr(lexicon, "REMEMBERED_BYTES", 500)
     for source in some, iter(some):
         assert vectors.embed(source, weighting=weighting, workers=3).tobytes() == alone.tobytes()
 
@@ -129,7 +130,7 @@ def test_the_command_writes_every_format(tmp_path, monkeypatch):
         return CliRunner().invoke(main, ["embed", "v.kiln", *arguments], input="a b\n\nÉ\n")
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(texts, "_BATCH_CHARACTERS", 300)
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 30)
     (vectors := made()).save("v.kiln")
     expected = vectors.embed(["a b", "", "É"])
     readers = {

@@ -1,23 +1,26 @@
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln._native.text import Table
+
 _Floats = NDArray[np.float32]
 _Ints = NDArray[np.int32]
 
+SKIPPED: int
+LAST: int
+
 def word_hashes(words: list[bytes]) -> NDArray[np.uint32]: ...
 
-class Predictor:
+class Model:
     def __init__(
         self,
         *,
-        words: list[bytes],
+        words: _Ints,
         end_row: _Floats,
         ngram_rows: _Floats,
         word_sums: _Floats,
-        word_parts: _Ints,
         groups: NDArray[np.uint32],
         buckets: int,
         word_ngrams: int,
@@ -27,14 +30,20 @@ class Predictor:
         objective: int,
         labels: list[Any],
         outputs: _Floats,
+        bias: _Floats,
+        prior: _Floats,
+        min_words: int,
         children: _Ints,
         root: int,
         like_fasttext: bool,
-        cutting: str,
-        as_tokens: Callable[[Any], bytes],
     ) -> None: ...
-    def guesses(self, texts: tuple[Any, ...], topn: int, threshold: float) -> _Ints: ...
+
+class Scorer:
+    def __init__(self, model: Model, spellings: Table, most_bytes: int) -> None: ...
+    def guesses(self, ids: bytearray, topn: int, threshold: float) -> bytearray: ...
     def predict(
-        self, texts: tuple[Any, ...], topn: int, threshold: float
+        self, ids: bytearray, topn: int, threshold: float
     ) -> list[list[tuple[Any, float]]]: ...
-    def shares(self, tokens: bytes) -> _Floats: ...
+    def vector(
+        self, ids: bytearray, direction: _Floats | None = None
+    ) -> tuple[_Floats, _Floats]: ...

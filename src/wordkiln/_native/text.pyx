@@ -1,10 +1,12 @@
-# distutils: sources = csrc/text/table.c csrc/text/split.c csrc/text/rewrite.c csrc/text/pairs.c
+# distutils: sources = csrc/text/table.c csrc/text/split.c csrc/text/cut.c csrc/text/rewrite.c csrc/text/pairs.c
 """Text and tokens to ids. No object here may be changed while another thread uses it."""
 
+cimport cython
+from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_FromStringAndSize, PyByteArray_Resize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8, PyUnicode_GetLength
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memchr, memcpy, memset
 
@@ -12,31 +14,35 @@ from operator import index
 
 import numpy as np
 
-cdef extern from "text/table.h" nogil:
-    enum: WK_KEY_PADDING
-    ctypedef struct wk_table:
-        int64_t size, longest
-        int64_t *offsets
-        uint8_t *bytes
-    bint wk_table_init(wk_table *)
-    void wk_table_free(wk_table *)
-    bint wk_table_intern(
-        wk_table *, const uint8_t *, const int64_t *, const int64_t *, int64_t, int32_t *)
-    uint64_t wk_hash_bytes(const uint8_t *, int64_t)
-
 cdef extern from "text/split.h" nogil:
     enum: WK_TEXT_PADDING
-    int64_t wk_split_beside(const wk_table *, wk_table *, const uint8_t *, int64_t, int32_t *)
-    void wk_unify_line_ends(uint8_t *, int64_t)
-    bint wk_is_ascii(const uint8_t *, int64_t)
-    void wk_ascii_words(const uint8_t *, int64_t, uint8_t *)
+    int64_t wk_split(const wk_table *, wk_table *, const uint8_t *, int64_t, int32_t *)
+
+cdef extern from "text/cut.h" nogil:
+    enum: WK_SEPARATOR, WK_SPECIAL
+    ctypedef enum wk_rule: WK_AS_IT_IS, WK_WORDS, WK_WORDPIECE
+    ctypedef struct wk_tokenizer:
+        wk_rule rule
+        uint8_t roles[256]
+        const wk_table *pieces
+        bint lower_case
+        int32_t longest_word
+    ctypedef struct wk_tokens:
+        uint8_t *text
+        int64_t *starts
+        int64_t *ends
+        int64_t size, count
+    bint wk_can_cut(const wk_tokenizer *, const uint8_t *, int64_t)
+    void wk_cut(const wk_tokenizer *, const uint8_t *, int64_t, wk_tokens *)
 
 cdef extern from "text/rewrite.h" nogil:
     enum: WK_NOTHING_YET
+    ctypedef struct wk_meaning:
+        int32_t first, second
     ctypedef struct wk_chunks:
-        const int32_t *meanings
+        const wk_meaning *meanings
         const int32_t *lists
-        int64_t n_meanings, n_lists
+        int64_t n_meanings
     ctypedef struct wk_tally_state:
         int32_t held
         int64_t documents, n_empty
@@ -59,19 +65,18 @@ LONGEST_PHRASE = WK_LONGEST_PHRASE
 NOTHING_YET = WK_NOTHING_YET
 
 include "batch.pxi"
+include "encoder.pxi"
 
 
-cdef int64_t checked(int64_t result) except -1:
+cdef int64_t checked(int64_t result) except -1 nogil:
     if result < 0:
-        raise ValueError("an id or a size is out of range")
+        with gil:
+            raise ValueError("an id or a size is out of range")
     return result
 
 
 cdef class Table:
     """Numbers keys in the order of their first appearance."""
-
-    cdef wk_table table
-    cdef Buffer scratch
 
     def __cinit__(self):
         if not wk_table_init(&self.table):
@@ -79,7 +84,6 @@ cdef class Table:
 
     def __dealloc__(self):
         wk_table_free(&self.table)
-        free(self.scratch.data)
 
     def __len__(self):
         return self.table.size
@@ -97,15 +101,15 @@ cdef class Table:
         result = np.empty(n, np.int32)
         cdef int32_t[::1] ids = result
         with nogil:
-            done = wk_table_intern(&self.table, text, starts, ends, n, &ids[0])
+            done = wk_table_intern(NULL, &self.table, text, starts, ends, n, &ids[0])
         if not done:
             raise MemoryError
         return result
 
     def take(self, Batch batch not None):
         """The ids of a batch, which is left empty."""
-        cdef int64_t count = batch.starts.size // 8
-        batch.text.size = batch.starts.size = batch.ends.size = 0
+        cdef int64_t count = batch.count()
+        batch.resize(0, 0)
         return self.interned(
             batch.text.data, <int64_t *>batch.starts.data, <int64_t *>batch.ends.data, count)
 
@@ -128,10 +132,10 @@ cdef class Table:
         return self.interned(keys.bytes, keys.offsets, keys.offsets + 1, keys.size)
 
     def split(self, const uint8_t[::1] text not None, Table known=None, bint from_file=False):
-        """The ids of the chunks between ASCII whitespace, with a sentence end for each newline.
+        """The ids of the chunks between spaces, with a sentence end for each newline.
 
         Only the chunks that `known` lacks are added here, and their ids count on from its last.
-        In a file, any line end is a newline, and a NUL byte is a UnicodeError.
+        In a file, a NUL byte is a UnicodeError.
         """
         cdef int64_t count = 0, size = text.shape[0]
         cdef const wk_table *shared = &known.table if known is not None else NULL
@@ -144,10 +148,8 @@ cdef class Table:
         with nogil:
             memcpy(padded, &text[0], size)
             memset(padded + size, c' ', WK_TEXT_PADDING)
-            if from_file:
-                wk_unify_line_ends(padded, size)
             has_nul = from_file and memchr(padded, 0, size) != NULL
-            count = wk_split_beside(shared, &self.table, padded, size, &ids[0])
+            count = wk_split(shared, &self.table, padded, size, &ids[0])
             free(padded)
         if has_nul:
             raise UnicodeError("a NUL byte")
@@ -155,42 +157,21 @@ cdef class Table:
             raise MemoryError
         return result[:count]
 
-    def tokenized(self, int64_t first, bint ascii_words, tokenize, bytes errors not None):
-        """A line of tokens for each key from number `first` on. Only keys that are not ASCII go
-        to `tokenize`. The others stay as they are or, with `ascii_words`, are cut into words."""
-        cdef int64_t i, size
-        cdef const uint8_t *key
-        cdef bytes line
-        self.scratch.size = 0
-        extend(&self.scratch, 0)
-        for i in range(checked(first), self.table.size):
-            key = self.table.bytes + self.table.offsets[i]
-            size = self.table.offsets[i + 1] - self.table.offsets[i]
-            if not wk_is_ascii(key, size):
-                tokens = tokenize(PyUnicode_DecodeUTF8(<const char *>key, size, errors))
-                line = " ".join(tokens).encode("utf-8", "surrogatepass")
-                memcpy(extend(&self.scratch, len(line)), <const char *>line, len(line))
-            elif ascii_words:
-                wk_ascii_words(key, size, extend(&self.scratch, size))
-            else:
-                memcpy(extend(&self.scratch, size), key, size)
-            extend(&self.scratch, 1)[0] = c'\n'
-        return self.scratch.data[:self.scratch.size]
-
-    def keys(self):
-        """The tokens, in the order of their ids."""
+    def keys(self, numbers=None):
+        """The tokens with these ids, or else all of them in order."""
         cdef int64_t i, size, value
         cdef const uint8_t *key
         cdef list keys = []
-        for i in range(self.table.size):
+        for i in range(self.table.size) if numbers is None else numbers:
+            checked(i if i < self.table.size else -1)
             if i % 65536 == 0:
                 PyErr_CheckSignals()
             key = self.table.bytes + self.table.offsets[i]
             size = self.table.offsets[i + 1] - self.table.offsets[i]
-            if size == 9 and key[0] == INTEGER:
+            if size == 9 and key[0] == WK_INTEGER:
                 memcpy(&value, key + 1, 8)
                 keys.append(value)
-            elif size and key[0] == BIG_INTEGER:
+            elif size and key[0] == WK_BIG_INTEGER:
                 keys.append(int(key[1:size], 16))
             else:
                 keys.append(PyUnicode_DecodeUTF8(<const char *>key, size, "surrogatepass"))
@@ -224,20 +205,6 @@ cdef class Table:
             count = wk_join_pairs(&self.table, &joined[0], &is_connector[0], is_connector.shape[0],
                                   &ids[0], ids.shape[0], &position, stop, &out[0])
         return result[:count], position
-
-
-def expand(const int32_t[::1] chunks not None, int64_t known, const int32_t[::1] added not None,
-           const int32_t[::1] meanings not None, const int32_t[::1] lists not None,
-           int64_t capacity):
-    cdef int64_t count
-    cdef wk_chunks table = wk_chunks(&meanings[0], &lists[0], meanings.shape[0], lists.shape[0])
-    result = np.empty(capacity, np.int32)
-    cdef int32_t[::1] ids = result
-    checked(known)
-    with nogil:
-        count = wk_expand(
-            table, &chunks[0], chunks.shape[0], known, &added[0], added.shape[0], &ids[0], capacity)
-    return result[:checked(count)]
 
 
 def leading_marks(const int32_t[::1] ids not None):

@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Iterable
 from io import BufferedIOBase
-from pathlib import Path
 
 import click
 import numpy as np
 
 from wordkiln.cli.common import json_option, print_json, print_line
 from wordkiln.cli.files import check_output
-from wordkiln.cli.texts import reading_options, text_files
+from wordkiln.cli.texts import reading_options, source_of_files, text_files
+from wordkiln.data.sources.batches import batches_of
 from wordkiln.errors import OptionError
 from wordkiln.formats.endings import output_format
 from wordkiln.formats.writers import write_numbers
@@ -20,7 +20,7 @@ from wordkiln.limits import MAX_WORKERS
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors, keyed, table_of
 from wordkiln.vectors.table import Table
-from wordkiln.vectors.texts import Embedder, batches_of
+from wordkiln.vectors.texts import Embedder
 
 _SEPARATORS = {".tsv": b"\t", ".csv": b","}
 
@@ -32,7 +32,7 @@ _SEPARATORS = {".tsv": b"\t", ".csv": b","}
     "-o", "--output", metavar="FILE", help="A .npy, .tsv, .csv, .kiln, .vec or .bin file."
 )
 @click.option("--weighting", type=click.Choice(["mean", "sif"]), default="mean", show_default=True)
-@click.option("--smoothing", type=float, help="SIF's constant; by default 0.001.")
+@click.option("--smoothing", type=float, help="SIF's constant; by default from the counts.")
 @click.option(
     "--workers", type=click.IntRange(1, MAX_WORKERS), help="By default one for each core."
 )
@@ -61,10 +61,10 @@ def command(
         raise click.UsageError("--smoothing needs --weighting sif.")
     table = table_of(KeyedVectors.load(path))
     embedder = Embedder(table, workers).with_weighting(weighting, smoothing=smoothing)
-    source = "-" if files == ["-"] else [Path(text) for text in texts]
+    source = source_of_files(texts)
     batches = batches_of(source, column, encoding or "utf-8")
     if output is None and as_json:
-        print_json(embedder.matrix(batches))
+        print_json(np.vstack(list(embedder.each(batches))))
     elif output is None:
         write_numbers(sys.stdout.buffer, embedder.each(batches), b"\t")  # type: ignore[arg-type]
     else:

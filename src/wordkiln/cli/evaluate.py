@@ -11,7 +11,7 @@ from wordkiln import evaluate
 from wordkiln.cli.analogy import method_option
 from wordkiln.cli.common import json_option, print_json, print_line, print_table, restrict_option
 from wordkiln.cli.predict import classifier_at, classifier_result
-from wordkiln.cli.texts import open_corpus, progress_option, reading_options
+from wordkiln.cli.texts import COLUMN, open_corpus, progress_option, reading_options
 from wordkiln.errors import FormatError
 from wordkiln.io.tables import read_rows
 from wordkiln.models.language.queries import LanguageModel, language_of
@@ -33,7 +33,7 @@ _NUMBER_FIELD = re.compile(r"""(^|[\s,;|"])[-+−]?[.,]?\d[\d.,eE+-]*($|[\s,;|"]
 @click.option("--stability", metavar="VECTORS", multiple=True, help="Another run to compare with.")
 @click.option("--held-out", metavar="TEXT", multiple=True, help="Baskets to hide an item of.")
 @click.option("--labels", metavar="TABLE", multiple=True, help="Texts to predict the labels of.")
-@click.option("--label", metavar="COLUMN", help="The column with the labels.")
+@click.option("--label", type=COLUMN, help="The column with the labels.")
 @click.option("-n", "--topn", type=int, default=10, help="For --stability and --held-out.  [10]")
 @restrict_option
 @method_option
@@ -108,7 +108,9 @@ def command(
             hits = evaluate.held_out(kv, file, topn, progress=progress, **reading)
             yield _result(file, "held_out", hits)
         for file in labels:
-            told = evaluate.labels(kv, file, label or "", progress=progress, **reading)
+            told = evaluate.labels(
+                kv, file, "" if label is None else label, progress=progress, **reading
+            )
             yield _result(file, "labels", told)
 
     results = _perplexities(path, text, encoding, column) if text else []

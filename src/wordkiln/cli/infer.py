@@ -1,7 +1,6 @@
 """wordkiln infer"""
 
 import sys
-from pathlib import Path
 
 import click
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from wordkiln.cli.common import json_option, print_json, print_line, print_table
 from wordkiln.cli.embed import check_ending, write_rows
 from wordkiln.cli.files import check_output
-from wordkiln.cli.texts import progress_option, reading_options, text_files
+from wordkiln.cli.texts import progress_option, reading_options, source_of_files, text_files
 from wordkiln.data.sources.texts import texts_of
 from wordkiln.errors import FormatError
 from wordkiln.formats.writers import write_numbers
@@ -54,7 +53,7 @@ def command(
             "wordkiln embed."
         )
     model.workers = workers
-    source = "-" if files == ["-"] else [Path(text) for text in texts]
+    source = source_of_files(texts)
     listed = texts_of(source, column, encoding=encoding or "utf-8")
     vectors = model.infer(listed, epochs=epochs, progress=progress)
     if output is not None:

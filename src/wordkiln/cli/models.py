@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from wordkiln.cli.documents import open_documents
-from wordkiln.cli.predict import source_of_files
-from wordkiln.cli.texts import open_corpus
+from wordkiln.cli.texts import COLUMN, open_corpus, source_of_files
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import OptionError, warn
 from wordkiln.formats.endings import FORMATS, output_format
@@ -97,6 +96,8 @@ def _flag(name: str, by_model: Mapping[str, Option]) -> click.Option:
     checks = [option.check for option in by_model.values()]
     if checks[0] is flag:
         return click.Option([f"{spelling}/--no-{spelling[2:]}"], default=None, help=help)
+    if name in ("column", "label"):
+        return click.Option([spelling], type=COLUMN, help=help)
     if checks[0] is window:
         return click.Option([spelling], type=_number_or_name, metavar="N|sentence", help=help)
     if isinstance(checks[0], Whole | Number):

@@ -2,21 +2,20 @@
 
 import json
 import os
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import click
 
 from wordkiln.cli.common import printable
 from wordkiln.cli.files import kiln_file
-from wordkiln.cli.texts import reading_options, text_files
+from wordkiln.cli.texts import reading_options, source_of_files
 from wordkiln.data.labelled import Label
 from wordkiln.data.sources.texts import texts_of
 from wordkiln.errors import FormatError
 from wordkiln.formats.fasttext import holds_classifier
+from wordkiln.io.cells import table_cell
 from wordkiln.io.streams import reading
 from wordkiln.models.classifier.model import Classifier, predictions
 from wordkiln.models.classifier.predictor import Guesses
@@ -54,7 +53,7 @@ def command(
             "--model classifier."
         )
     model.workers = workers
-    name = cache(printable)
+    name = cache(lambda label: table_cell(printable(label)))
 
     def line(guesses: Guesses) -> str:
         if as_json:
@@ -64,11 +63,6 @@ def command(
     texts = texts_of(source, column, encoding=encoding or "utf-8")
     for batch in predictions(model, texts, topn, threshold):
         click.echo("\n".join(map(line, batch)))
-
-
-def source_of_files(paths: Sequence[str]) -> str | list[Path]:
-    text_files(paths)
-    return paths[0] if len(paths) == 1 else [Path(path) for path in paths]
 
 
 def classifier_at(path: str) -> Classifier | None:

@@ -1,5 +1,6 @@
 """The text that a command is given, and the options that say how to read it."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,9 +20,23 @@ progress_option = click.option(
 )
 
 
+class _ColumnType(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """A table's column: its name, or its position from 0. A number such as a year is a name."""
+
+    name = "column"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return int(value) if re.fullmatch("0|[1-9][0-9]{0,2}", str(value)) else value
+
+
+COLUMN = _ColumnType()
+
+
 def reading_options(command: Function) -> Function:
     """Gives `encoding` and `column`."""
-    column = click.option("--column", help="Of the text, in CSV, TSV, JSON or Parquet.")
+    column = click.option(
+        "--column", type=COLUMN, help="Of the text in a table: a name, or a position from 0."
+    )
     encoding = click.option("--encoding", help="Of the text files; by default UTF-8.")
     return encoding(column(command))
 
@@ -37,6 +52,12 @@ def text_files(paths: Sequence[str]) -> list[str | Path]:
     return [file for path in paths for file in find_files(path)]
 
 
+def source_of_files(paths: Sequence[str]) -> str | list[Path]:
+    """The arguments as a source. A missing file is reported now."""
+    text_files(paths)
+    return paths[0] if len(paths) == 1 else [Path(path) for path in paths]
+
+
 def open_corpus(paths: Sequence[str], like: Pipeline | None = None, **options: Any) -> Corpus:
     """Files, folders, globs, "-" or one saved corpus. `like` says how to tokenize them."""
     options = {name: value for name, value in options.items() if value is not None}
@@ -46,5 +67,4 @@ def open_corpus(paths: Sequence[str], like: Pipeline | None = None, **options: A
             name = next(iter(options)).replace("_", "-")
             raise click.UsageError(f"{paths[0]} is encoded already, so --{name} cannot apply.")
         return Corpus.load(paths[0])
-    source = paths[0] if len(paths) == 1 else [Path(path) for path in paths]
-    return corpus_like(source, like, **options)
+    return corpus_like(source_of_files(paths), like, **options)

@@ -8,7 +8,7 @@ import click
 from wordkiln.cli.common import json_option, print_json, print_line
 from wordkiln.cli.files import check_output, kiln_file
 from wordkiln.cli.models import given_options, model_flags, model_format, open_data, save_model
-from wordkiln.cli.texts import progress_option, reading_options, text_files
+from wordkiln.cli.texts import COLUMN, progress_option, reading_options, text_files
 from wordkiln.errors import FormatError
 from wordkiln.models.base import Model, state_of, update_options
 from wordkiln.models.loading import load
@@ -24,7 +24,7 @@ _SHOWN = 10
 @click.option("-o", "--output", metavar="FILE", help="Write here, and leave MODEL as it is.")
 @click.option("--freeze", type=click.Choice(["old"]), help="Keep every old vector as it is.")
 @reading_options
-@click.option("--label", help="For a classifier, the column of labels.")
+@click.option("--label", type=COLUMN, help="For a classifier, the column of labels.")
 @progress_option
 @json_option
 def command(

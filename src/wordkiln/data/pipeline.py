@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -11,11 +11,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from wordkiln.data.phrases import LONGEST, MOST_PASSES, Pairs, connectors_in, join_tokens
-from wordkiln.data.tokenizers import NAMED, Tokenizer, function_of, token_list
+from wordkiln.data.tokenizers import NAMED, Tokenizer, cased_words, function_of, token_list
 from wordkiln.errors import OptionTypeError, StateError
 from wordkiln.formats.keys import Key, pack_keys, unpack_keys
 from wordkiln.formats.kiln import Arrays, KilnFile
+from wordkiln.formats.model2vec import StaticTokenizer
 from wordkiln.io.pickling import can_pickle
+
+_RESPELLING = ("words", "chinese", "japanese")  # the tokenizers that change what they keep
 
 
 def lost_tokenizer(text: str) -> NoReturn:
@@ -32,17 +35,35 @@ class Pipeline:
     tokenizer: Tokenizer = "words"
     phrases: tuple[Pairs, ...] = field(default=(), repr=False, hash=False)  # one for each pass
 
-    def tokenize(self, text: str | Sequence[Key]) -> list[Key]:
-        """The tokens of a string, or the given tokens, with their phrases joined."""
+    def tokenize(self, text: str | Sequence[Key], known: Container[Key] | None = None) -> list[Key]:
+        """The tokens of a string, or the given tokens, with their phrases joined.
+
+        A given token that is not among a model's `known` keys is written as the tokenizer would
+        have written it, so that "The" finds "the" in a list as it does in a string.
+        """
         if isinstance(text, str):
             tokens = token_list(function_of(self.tokenizer)(text))
         elif isinstance(text, bytes) or not hasattr(text, "__iter__"):
             raise OptionTypeError(f"A text is a string or a list of tokens, not {text!r:.60}.")
         else:
             tokens = text.tolist() if isinstance(text, np.ndarray) else list(text)
+        if known is not None and (self.tokenizer is cased_words or not isinstance(text, str)):
+            tokens = self._respelt(tokens, known)
         for pairs, connectors in self._passes:
             tokens = join_tokens(tokens, pairs, connectors)
         return tokens
+
+    def _respelt(self, tokens: list[Key], known: Container[Key]) -> list[Key]:
+        tokenizer = "words" if self.tokenizer is cased_words else self.tokenizer
+        if tokenizer not in _RESPELLING and not isinstance(tokenizer, StaticTokenizer):
+            return tokens
+        cut, respelt = function_of(tokenizer), list[Key]()
+        for token in tokens:
+            if isinstance(token, str) and token not in known:
+                respelt += cut(token)
+            else:
+                respelt.append(token)
+        return respelt
 
     @cached_property
     def _passes(self) -> list[tuple[Pairs, set[Key]]]:

@@ -1,9 +1,10 @@
 """The named tokenizers.
 
-"words" and "whitespace" let no token cross whitespace, and do not look across it. So a corpus is
-first cut at whitespace in C, and they run once for each distinct chunk. The others get whole texts.
+Those of `BY_CHUNK` let no token cross a space, and do not look across one. So text is first cut at
+spaces in C, and they run once for each distinct chunk. The others get whole texts.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from functools import cache
 from typing import Any, cast
@@ -62,6 +63,17 @@ def words(text: str) -> list[str]:
     return find_words(normalize("NFC", text))
 
 
+def cased_words(text: str) -> list[str]:
+    """As `words`, but with their capitals."""
+    text = normalize("NFC", _compiled(INVISIBLE).sub("", text)).replace("’", "'")
+    return list(_compiled(WORD).findall(text))
+
+
+def fasttext(text: str) -> list[str]:
+    """What lies between ASCII whitespace and NUL, which is all that fastText cuts at."""
+    return re.findall(r"[^\0\t-\r ]+", text)
+
+
 def characters(text: str) -> list[str]:
     """Each character but whitespace, with its combining marks, in NFC."""
     text = normalize("NFC", _compiled(INVISIBLE).sub("", text))
@@ -101,11 +113,23 @@ def japanese(text: str) -> list[str]:
 NAMED: dict[str, Callable[[str], list[str]]] = {
     "words": words,
     "whitespace": str.split,
+    "fasttext": fasttext,
     "characters": characters,
     "chinese": chinese,
     "japanese": japanese,
 }
-BY_CHUNK = ("words", "whitespace")
+BY_CHUNK = ("words", "whitespace", "fasttext")
+
+
+def chunk_rules(tokenizer: Tokenizer) -> dict[str, Any]:
+    """The options with which the native `Encoder` cuts most chunks as this tokenizer does."""
+    if tokenizer == "fasttext":
+        return {"rule": "as it is", "separators": b"\0\v\f"}
+    if tokenizer == "whitespace":  # any space of Unicode starts with one of the special bytes
+        separators = b"\v\f\x1c\x1d\x1e\x1f"
+        return {"rule": "as it is", "separators": separators, "special": b"\xc2\xe1\xe2\xe3"}
+    capitals = bytes(range(ord("A"), ord("Z") + 1))
+    return {"rule": "words", "special": capitals if tokenizer is cased_words else b""}
 
 
 def checked_tokenizer(tokenizer: object) -> Tokenizer:

@@ -17,8 +17,8 @@ from typing import Any, cast
 import numpy as np
 
 from wordkiln.data.corpus import Corpus, Unread, tokenizer_for_later, unread
+from wordkiln.data.encoding.builder import merge
 from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
-from wordkiln.data.encoding.encoder import merge
 from wordkiln.data.encoding.reading import encode_files, encode_items
 from wordkiln.data.labelled import LabelledReader, LabelledSource, LabelledText, read_labelled
 from wordkiln.data.pipeline import Pipeline

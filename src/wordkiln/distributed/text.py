@@ -21,8 +21,8 @@ from wordkiln.data.corpus import (
     unread,
     warn_about,
 )
+from wordkiln.data.encoding.builder import merge
 from wordkiln.data.encoding.encoded import DOCUMENT_END, PARAGRAPH_END, SENTENCE_END, Encoded
-from wordkiln.data.encoding.encoder import merge
 from wordkiln.data.encoding.ids import MOST_IDS_IN_MEMORY, Ids, stretches, with_room
 from wordkiln.data.encoding.reading import Reading, encode_files
 from wordkiln.data.pipeline import Pipeline

@@ -31,7 +31,8 @@ def no_such_column(where: str, column: Column | None, found: Iterable[object]) -
 
 def find_column(where: str, column: Column | None, names: Sequence[Any]) -> int | None:
     """The position of the name that is `column`, if need be but for case and spaces."""
-    found = [at for at, name in enumerate(names) if name == column]
+    spellings = (column, str(column)) if isinstance(column, int) else (column,)
+    found = [at for at, name in enumerate(names) if name in spellings]
     if not found and isinstance(column, str):
         wanted = column.strip().casefold()
         found = [at for at, name in enumerate(names) if str(name).strip().casefold() == wanted]
@@ -49,9 +50,13 @@ def position_of(where: str, column: Column | None, names: Sequence[Any]) -> int:
 
 
 def record_cells(name: str, records: Iterable[tuple[int, Any]], columns: Columns) -> Cells:
-    """A key that a record lacks is a missing cell, None, unless all the first records lack it."""
+    """A key that a record lacks is a missing cell, None, unless all the first records lack it.
+
+    No row is given before every column has been seen, so a wrong name gives only its error.
+    """
     unseen, searched = list(columns), 0
     keys: dict[object, None] = {}
+    held: list[tuple[int, Sequence[Any]]] = []
     for number, record in records:
         if type(record) is dict or isinstance(record, Mapping):
             found = [each if each in record else _key_of(name, each, record) for each in columns]
@@ -60,12 +65,12 @@ def record_cells(name: str, records: Iterable[tuple[int, Any]], columns: Columns
                 unseen = [each for each in unseen if found[columns.index(each)] is None]
                 if None in unseen or (unseen and (searched := searched + 1) == _RECORDS_TO_SEARCH):
                     break
-            yield number, [record.get(key) for key in found]
+            cells = [record.get(key) for key in found]
         elif record is None or columns[0] is None:
-            yield number, [record] * len(columns)
+            cells = [record] * len(columns)
         elif isinstance(record, list | tuple) and all(type(each) is int for each in columns):
             positions: Any = columns
-            yield number, [record[at] if at < len(record) else None for at in positions]
+            cells = [record[at] if at < len(record) else None for at in positions]
             keys.update(dict.fromkeys(range(len(record))))
             unseen = [each for each in unseen if each not in keys]
         else:
@@ -73,6 +78,13 @@ def record_cells(name: str, records: Iterable[tuple[int, Any]], columns: Columns
                 f"column={columns[0]!r} picks from tables and dicts, but {name} holds "
                 f"{record!r:.60}. Leave column= out, or make every item a dict."
             )
+        if unseen and (keys or searched):
+            held.append((number, cells))
+            continue
+        if held:
+            yield from held
+            held = []
+        yield number, cells
     if unseen and (keys or searched):
         raise no_such_column(name, unseen[0], keys)
 

@@ -28,6 +28,9 @@ _SIGNATURES = re.compile(
     rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(?:\x00|  \x00))",
     re.DOTALL,
 )
+# What marks a zip file as one of Microsoft Office, of LibreOffice or of Apple's Numbers and Pages.
+_OFFICE_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml", "Index/Document.iwa"}
+_OLD_OFFICE_START = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _NOTES = re.compile(r"(?i)(readme|licen[cs]e|copying|notice|citation)\b.*|.*\.(md|pdf|html)")
 
 
@@ -44,6 +47,13 @@ def is_hidden(name: str) -> bool:
 
 def damaged(path: object, reason: str) -> ReadError:
     return ReadError(f"{path} is damaged: {reason.rstrip('.')}. Copy or download it again.")
+
+
+def _office_file(path: object) -> ReadError:
+    return ReadError(
+        f"{path} is a workbook or a document of an office program, which cannot be read. Save a "
+        'table as "CSV UTF-8", and a document as plain text.'
+    )
 
 
 def _codec(file: Any, mode: str, ending: str) -> Any:
@@ -90,7 +100,7 @@ def writing(draft: Path, name: PathLike) -> Iterator[BufferedIOBase]:
 
 def is_packed(start: bytes) -> bool:
     """Whether a file that starts so is compressed, or is an archive."""
-    return bool(_SIGNATURES.match(start))
+    return bool(_SIGNATURES.match(start)) or start.startswith(_OLD_OFFICE_START)
 
 
 def _format_of(stream: Any) -> str:
@@ -143,6 +153,8 @@ def split_member(path: PathLike) -> tuple[Path, str]:
 
 def _listed(path: PathLike, stream: Any, stack: ExitStack) -> dict[str, Callable[[], Any]] | None:
     """How to open each file of the archive, or None if the stream is no archive."""
+    if stream.peek(8).startswith(_OLD_OFFICE_START):
+        raise _office_file(path)
     if (ending := _format_of(stream)) not in ARCHIVES:
         return None
     if not isinstance(stream, BufferedReader) or not stream.seekable():
@@ -169,6 +181,8 @@ def _listed(path: PathLike, stream: Any, stack: ExitStack) -> dict[str, Callable
             ) from error
 
     zipped = stack.enter_context(zipfile.ZipFile(stream))
+    if _OFFICE_PARTS.intersection(zipped.namelist()):
+        raise _office_file(path)
     return {e.filename: partial(unzip, e) for e in zipped.infolist() if not e.is_dir()}
 
 

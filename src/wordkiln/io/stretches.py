@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from wordkiln.errors import file_error
-from wordkiln.io.streams import Member, is_packed
+from wordkiln.io.streams import Member
+from wordkiln.io.text import HEAD_BYTES, is_plain
 
 Stretch = tuple[int, int]  # of bytes. It stands for the lines that start within it
 
-_LINE_END, _SPACE = re.compile(rb"[\n\r]"), re.compile(rb"[ \t\n\r]")
+_LINE_END, _SPACE = re.compile(rb"\n"), re.compile(rb"[ \t\n\r]")
 _LONG_LINE = 1 << 16
 _BLOCK = 1 << 18
 
@@ -28,8 +29,8 @@ def _open(file: Path | Member) -> Any:
 def survey(file: Path | Member) -> tuple[int, bool]:
     """The file's size, or 0 if a server does not tell; and whether it can be read in stretches."""
     with _open(file) as stream:
-        is_plain = not is_packed(stream.read(512))
-        return (stream.seek(0, 2), is_plain) if stream.seekable() else (0, False)
+        head = stream.read(HEAD_BYTES)
+        return (stream.seek(0, 2), is_plain(head)) if stream.seekable() else (0, False)
 
 
 def stretches_of(file: Path | Member, stretches: Sequence[Stretch], whole_lines: bool) -> Member:

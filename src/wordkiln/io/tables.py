@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,10 @@ PARQUET_ENDINGS = (".parquet", ".pq")
 TABLE_ENDINGS = (".csv", ".tsv", *JSON_ENDINGS, *PARQUET_ENDINGS)
 
 LINES_TO_SEARCH = 200  # for the separator and the header
+_USUAL_HEADING = re.compile(
+    r"(?i)\s*(\w+[ _])?(text|label|id|title|body|content|sentence|review|comment|message|question"
+    r"|query|description|abstract|category|tweet|feedback)s?\d?\s*"
+)
 EXCEL_HINT = re.compile(r"sep=.[\s,;]*")
 
 
@@ -67,7 +71,7 @@ def layout_of(head: list[Line], separators: str, least: int) -> tuple[str, int, 
 
 def read_rows(path: PathLike, least: int) -> list[Row]:
     """The rows of a small UTF-8 table that has about `least` columns or more."""
-    return split_rows(lines(Path(path)), least)
+    return split_rows(lines(Path(path), is_table=True), least)
 
 
 def split_rows(
@@ -121,21 +125,46 @@ def read_columns(file: File, columns: Columns, encoding: str | None = None) -> C
     name = name_of(file)
     if (ending := ending_of(name)) in PARQUET_ENDINGS:
         return parquet_cells(file, columns)
-    rest = dropwhile(
-        lambda line: not line[1].strip() or EXCEL_HINT.fullmatch(line[1]), lines(file, encoding)
-    )
-    if not (head := list(islice(rest, LINES_TO_SEARCH))):
+    rest, blanks = lines(file, encoding, is_table=True), list[Line]()
+    for line in rest:
+        if not line[1].strip():
+            blanks.append(line)
+        elif not EXCEL_HINT.fullmatch(line[1]):
+            break
+    else:
         return iter(())
+    head = [line, *islice(rest, LINES_TO_SEARCH - 1)]
     looks_like_json = re.match(r"\s*(\{|\[\s*(\{|$))", head[0][1])
     if ending in JSON_ENDINGS or (ending not in TABLE_ENDINGS and looks_like_json):
         return record_cells(name, json_records(name, chain(head, rest)), columns)
-    return _separated_cells(name, head, rest, columns, "\t,;|" if ending == ".tsv" else ",;\t|")
+    separators = "\t,;|" if ending == ".tsv" else ",;\t|"
+    return _separated_cells(name, blanks + head, rest, columns, separators)
+
+
+def evident_header(lines: list[str]) -> list[str]:
+    """The first line's names if, beyond doubt, it is the header of a table of several columns."""
+    for separator in ",\t;" if len(lines) > 1 else ():
+        names = split_line(lines[0].replace("\r", " "), separator)
+        are_names = all(re.fullmatch(r"\w*([ .:-]+\w+){0,3}", name.strip()) for name in names)
+        if len(names) > 1 and are_names and any(map(_USUAL_HEADING.fullmatch, names)):
+            widths = Counter(map(len, _lenient_rows(lines[1:], separator)))
+            is_new = not {*names} & {*split_line(lines[1].replace("\r", " "), separator)} - {""}
+            if is_new and widths[len(names)] >= 0.9 * (widths.total() - (len(lines) > 9)):
+                return [name.strip() for name in names]
+    return []
+
+
+def _lenient_rows(lines: list[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator)
 
 
 def find_header(
     name: str, head: list[Line], columns: Columns, separators: str
 ) -> tuple[int, str, Sequence[object]]:
-    """The header's line, the separator and the names. With only positions there is no header."""
+    """The header's line, the separator and the names.
+
+    With only positions there is no header, unless the first line can be nothing else.
+    """
     named = [column for column in columns if not isinstance(column, int)]
     for number, line in head if named else []:
         splits = [(separator, split_line(line, separator)) for separator in separators]
@@ -147,13 +176,16 @@ def find_header(
     if count <= len(filled) // 2:
         separator, width = separators[0], 1
     if not named:
-        return 0, separator, range(width)
+        first = split_line(filled[0][1], separator) if filled else []
+        is_numbered = width > 1 and first == list(map(str, range(width)))  # as pandas writes it
+        has_header = is_numbered or evident_header([line for _, line in filled])
+        return filled[0][0] if has_header else 0, separator, range(width)
     rows = (split_line(line, separator) for _, line in head if line.strip(separator + " "))
     names = next((row for row in rows if len(row) == width and (width == 1 or any(row[1:]))), [])
     lacking = (column for column in named if find_column(name, column, names) is None)
     error = no_such_column(name, next(lacking), names)
     raise (
-        ReadError(f"{error} To read it as plain text, pass it as an open file.")
+        ReadError(f"{error} To read it as plain text, pass a list of its lines.")
         if None in named
         else error
     )
@@ -166,7 +198,7 @@ def _separated_cells(
     width, positions = len(header), [position_of(name, column, header) for column in columns]
     below = chain((line for line in head if line[0] > header_line), rest)
     for number, row in quoted_rows(name, below, separator, width):
-        if row == header:  # files that were joined repeat it
+        if width > 1 and row == header:  # files that were joined repeat it
             continue
         if width == 1:
             row = [f"{separator} ".join(row)]  # one column needs no quotes around its commas
@@ -181,10 +213,14 @@ def _separated_cells(
 def quoted_rows(
     name: str, source: Iterator[Line], separator: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Rows whose quoted cells may have several lines. A blank line is no row."""
+    """Rows whose quoted cells may have several lines.
+
+    A blank line is no row, but in a table of one column it is how an empty cell is written. Those
+    at the end are left out there too.
+    """
     taken: list[Line] = []  # the lines of the row being read
     returned: deque[Line] = deque()
-    warned = False
+    warned, blanks = False, list[tuple[int, list[str]]]()
 
     def feed() -> Iterator[str]:
         while line := returned.popleft() if returned else next(source, None):
@@ -204,11 +240,18 @@ def quoted_rows(
                         "one cell. If each line is a text, pass the open file without column=."
                     )
                 if len(row) > 1 or line.strip():
+                    if blanks:
+                        yield from blanks
+                        blanks.clear()
                     yield number, row
+                elif width == 1:
+                    blanks.append((number, [""]))
                 taken.clear()
             return
         except csv.Error as error:
             number, line = taken[0]
+            yield from blanks
+            blanks.clear()
             if separator == "\t":
                 # Most TSV files are not quoted at all, so this quotation mark is part of the text.
                 yield number, line.split(separator)

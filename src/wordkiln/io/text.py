@@ -1,15 +1,20 @@
 """Reading a file as UTF-8, with "\\n" for every line end.
 
+A lone carriage return ends a line only in a file whose lines end so, as on an old Mac. In any other
+file it is a space within its line.
+
 An `encoding` of None means UTF-8, for callers whose users have no option to name another.
 """
 
 import codecs
 import os
+import re
 import stat
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedReader
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,6 +27,7 @@ File = Path | Member | IO[Any]
 Line = tuple[int, str]  # its number from 1, and its text without the end
 
 BLOCK_BYTES = 1 << 18
+HEAD_BYTES = 1 << 16  # which tell how the lines of a file end
 
 
 def checked_encoding(encoding: object) -> str:
@@ -60,16 +66,16 @@ class PlainFile:
         self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
         self._lock = threading.Lock()
         self.is_small = size <= BLOCK_BYTES
-        self.start = self.read(0, size if self.is_small else 512)
+        self.start = self.read(0, size if self.is_small else min(size, HEAD_BYTES))
 
     @classmethod
     def of(cls, file: File) -> "PlainFile | None":
-        """None for a stream, a pipe, an archive, or a file that is compressed or unreadable."""
+        """None for a stream, a pipe, an archive, or a file that needs more than decoding."""
         if isinstance(file, Path) and not file.name.lower().endswith(COMPRESSIONS):
             with suppress(OSError):
                 if stat.S_ISREG((status := os.stat(file)).st_mode) and status.st_size:
                     plain = cls(file, status.st_size)
-                    return None if is_packed(plain.start) else plain
+                    return plain if is_plain(plain.start) else None
         return None
 
     def read(self, start: int, stop: int) -> bytes:
@@ -157,26 +163,50 @@ def _not_text(file: File, line: int, encoding: str | None) -> ReadError:
     )
 
 
-def with_newlines(block: bytes) -> bytes:
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+def is_plain(head: bytes) -> bool:
+    """Whether a file that starts so can be cut into its lines at any "\\n"."""
+    return not (is_packed(head) or _returns_end_lines(head, False))
 
 
-def blocks(file: File, encoding: str | None = None) -> Iterator[tuple[int, bytes]]:
+def _returns_end_lines(head: bytes, is_table: bool) -> bool:
+    """A table's header decides, since its cells may hold any number of other line ends."""
+    if b"\r" not in (head := head[:HEAD_BYTES]):
+        return False
+    head = re.sub(rb"\r+\n", b"\n", head)
+    if is_table:
+        return b"\r" in head.partition(b"\n")[0]
+    return head.count(b"\r") > 20 * head.count(b"\n")
+
+
+def _with_newlines(block: bytes, returns_end_lines: bool) -> bytes:
+    for _ in range(2):  # Python's csv module can write "\r\r\n" on Windows
+        block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
+    return block.replace(b"\r", b"\n" if returns_end_lines else b" ")
+
+
+def blocks(
+    file: File, encoding: str | None = None, *, is_table: bool = False
+) -> Iterator[tuple[int, bytes]]:
     """Blocks of UTF-8, not yet validated, each with the number of the line that it starts in."""
-    line, after_return, at_start = 1, False, True
+    line, head, parts = 1, bytearray(), _as_utf8(file, encoding)
     try:
-        for block in filter(None, _as_utf8(file, encoding)):
-            if at_start:
-                block, at_start = block.removeprefix(codecs.BOM_UTF8), False
-            if after_return:
-                block = block.removeprefix(b"\n")
-            after_return = block.endswith(b"\r")
-            block = with_newlines(block)
+        while len(head) < HEAD_BYTES and (part := next(parts, None)) is not None:
+            head += part
+        returns_end_lines = _returns_end_lines(first := bytes(head), is_table)
+        head, held = bytearray(), b""
+        for part in chain([first.removeprefix(codecs.BOM_UTF8)], parts):
+            # Only the next part tells whether a return at the end of this one is alone.
+            block = (part := held + part).rstrip(b"\r")
+            held = part[len(block) :]
+            block = _with_newlines(block, returns_end_lines)
             if (nul := block.find(0)) >= 0:
                 raise _not_text(file, line + block.count(b"\n", 0, nul), encoding)
             yield line, block
             line += _count_lines(block)
+        if held and returns_end_lines:
+            yield line, b"\n" * len(held)
     except UnicodeError as error:
+        line += _with_newlines(bytes(head), _returns_end_lines(bytes(head), is_table)).count(b"\n")
         raise _undecodable(file, line, encoding) from error
 
 
@@ -186,10 +216,10 @@ def _count_lines(block: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # five times as fast
 
 
-def lines(file: File, encoding: str | None = None) -> Iterator[Line]:
+def lines(file: File, encoding: str | None = None, *, is_table: bool = False) -> Iterator[Line]:
     number = 0
     unfinished: list[bytes] = []
-    for _, block in blocks(file, encoding):
+    for _, block in blocks(file, encoding, is_table=is_table):
         *finished, rest = block.split(b"\n")
         if finished:
             finished[0], unfinished = b"".join([*unfinished, finished[0]]), []

@@ -1,15 +1,17 @@
 """Which build of the kernels runs."""
 
 import os
+from functools import cache
 
 from wordkiln._native.kernels import can_run
 from wordkiln.errors import OptionError
 
 _FASTEST_FIRST = ("avx512", "avx2", "neon", "sse2", "scalar")
+_can_run = cache(can_run)  # in a virtual machine, each question to the processor is slow
 
 
 def usable_instruction_sets() -> list[str]:
-    return [name for name in _FASTEST_FIRST if can_run(name)]
+    return [name for name in _FASTEST_FIRST if _can_run(name)]
 
 
 def instruction_set() -> str:

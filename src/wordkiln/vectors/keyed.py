@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wordkiln.data.sources.batches import batches_of
 from wordkiln.data.sources.texts import Source
 from wordkiln.data.tokenizers import Tokenizer, checked_tokenizer
 from wordkiln.errors import OptionError
@@ -23,7 +24,7 @@ from wordkiln.vectors.checks import Term, Terms, checked_rows, is_key, key_list
 from wordkiln.vectors.copies import KeyDict, KeyList
 from wordkiln.vectors.queries import Keys, Neighbours
 from wordkiln.vectors.table import Table
-from wordkiln.vectors.texts import Embedder, batches_of
+from wordkiln.vectors.texts import Embedder
 from wordkiln.vectors.transport import word_movers_distance
 
 _FEWER = "Give fewer at a time."
@@ -271,7 +272,7 @@ class KeyedVectors(Pickled):
     def n_similarity(self, a: str | Sequence[Key], b: str | Sequence[Key]) -> float:
         """The cosine of the mean vectors of two texts, each a string or a list of tokens."""
         texts = [text if isinstance(text, str) else key_list("A text", text) for text in (a, b)]
-        return self.similarity(*Embedder(self._table).matrix([texts]))
+        return self.similarity(*Embedder(self._table).matrix(texts))
 
     def wmdistance(
         self, a: str | Sequence[Key], b: str | Sequence[Key], norm: bool = True
@@ -304,7 +305,8 @@ class KeyedVectors(Pickled):
             counts: For SIF. By default the vectors' own, or else Zipf's law by rank.
             common_from: For SIF, texts to find the shared direction in. By default it comes from
                 the vocabulary, so that no text's vector depends on the others.
-            smoothing: For SIF; by default 0.001. A larger one is nearer to the mean.
+            smoothing: For SIF. A larger one is nearer to the mean. By default it is 0.001, and up
+                to 0.1 for the counts of a narrow collection.
             column: The column with the text, in a table.
             encoding: Of files.
             workers: Threads; by default one for each core, if there is enough text.
@@ -317,10 +319,10 @@ class KeyedVectors(Pickled):
         if isinstance(texts, str):
             if column is not None:
                 raise OptionError("A string is one text, and has no column. Pass Path(name).")
-            vector: Floats = embedder.matrix([[texts]])[0]
+            vector: Floats = embedder.matrix([texts])[0]
             return vector
         with memory_errors("embed the texts", _FEWER):
-            return embedder.matrix(batches_of(texts, column, encoding))
+            return embedder.matrix(texts, column, encoding)
 
     # Other vectors from these
 

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln.data.lexicon import Lexicon
 from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.tokenizers import cased_words
 from wordkiln.errors import FormatError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.quantized import Grid
@@ -75,6 +77,19 @@ class Table:
         if len(index) < len(self.keys):
             raise FormatError("The vectors are damaged: a key occurs twice.")
         return index
+
+    @property
+    def text_pipeline(self) -> Pipeline:
+        """How a new text is cut. Another tool's tokenizer is unknown, so its keys decide."""
+        return self.pipeline or Pipeline("words" if self.is_lower_case else cased_words)
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.keys, self.text_pipeline, self.index)
+
+    def tokenize(self, text: str | Sequence[Key]) -> list[Key]:
+        """The tokens of a text, as `lexicon` finds them."""
+        return self.text_pipeline.tokenize(text, self.index)
 
     @cached_property
     def scales(self) -> Floats:

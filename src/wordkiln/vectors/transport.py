@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native import search as native
-from wordkiln.data.pipeline import Pipeline
 from wordkiln.errors import LimitError, warn
 from wordkiln.formats.keys import Key
 from wordkiln.limits import MAX_MOVED_WORDS
@@ -42,7 +41,7 @@ def movers_distance(
 def word_movers_distance(table: Table, texts: Sequence[str | Sequence[Key]], norm: bool) -> float:
     sides: list[Any] = []
     for text in texts:
-        counts = Counter((table.pipeline or Pipeline()).tokenize(text))
+        counts = Counter(table.tokenize(text))
         rows, found = vectors_of(table, counts, "skip")
         if not found.any():
             warn(f"The text {text!r:.60} holds no known word, so its distance is infinite.")

@@ -1,4 +1,4 @@
-"""Making blocks for the `Encoder` out of files and strings, and saying where one is at fault."""
+"""Making blocks for the `Builder` out of files and strings, and saying where one is at fault."""
 
 import codecs
 import re
@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import accumulate
 
-from wordkiln.data.encoding.encoder import Block, Encoder, long_token
-from wordkiln.data.sources.mistakes import warn_of_saved_lists
+from wordkiln.data.encoding.builder import Block, Builder, long_token
+from wordkiln.data.sources.mistakes import refuse_table, warn_of_saved_lists
 from wordkiln.data.sources.texts import Place, file_place
 from wordkiln.data.tokenizers import NAMED
 from wordkiln.errors import LimitError
-from wordkiln.io.text import File, PlainFile, blocks, decoded, is_utf8, with_newlines
+from wordkiln.io.text import HEAD_BYTES, File, PlainFile, blocks, decoded, is_utf8, name_of
 from wordkiln.limits import MAX_CHUNK_BYTES, MAX_TOKEN_BYTES
 
 BLOCK_BYTES = 1 << 19
 
-_SPACES = b"\n \t\v\f"
-_CUT = re.compile(rb"[\n \t\v\f]|\r(?=[^\n])")
+_SPACES = b"\n \t\r\v\f"
+_CUT = re.compile(b"[%s]" % _SPACES)
 _MOST_GROWTH = 4  # of a token's bytes, by lower case and by Unicode's normal form
 
 
@@ -58,8 +58,8 @@ def _utf8(text: str) -> bytes:
 class FileBlocks:
     """Adds text files. Small ones share a block, and threads read the parts of a large one."""
 
-    def __init__(self, encoder: Encoder, tokenizer: str, encoding: str) -> None:
-        self._encoder, self._tokenizer, self._encoding = encoder, tokenizer, encoding
+    def __init__(self, builder: Builder, tokenizer: str, encoding: str) -> None:
+        self._builder, self._tokenizer, self._encoding = builder, tokenizer, encoding
         self._is_utf8, self._inspected = is_utf8(encoding), False
         self._waiting: list[tuple[File, int, bytes]] = []  # each with the number of its first line
         self._last_parts: list[int] = []  # which of those end a file
@@ -71,23 +71,26 @@ class FileBlocks:
             for line, data in _whole_chunks(blocks(file, self._encoding), file_place(file)):
                 self._gather(file, line, data)
         elif plain.is_small:
-            self._gather(file, 1, with_newlines(plain.start.removeprefix(codecs.BOM_UTF8)))
+            self._gather(file, 1, plain.start.removeprefix(codecs.BOM_UTF8))
         else:
             self._add_in_parts(plain)
         self._last_parts.append(len(self._waiting))
         self._waiting.append((file, 1, b"\n"))
 
     def _gather(self, file: File, line: int, data: bytes) -> None:
-        self._inspect(data)
+        self._inspect(file, data)
         self._waiting.append((file, line, data))
         self._size += len(data)
         if self._size >= BLOCK_BYTES:
             self.flush()
 
-    def _inspect(self, start: bytes) -> None:
+    def _inspect(self, file: File, start: bytes) -> None:
         if not self._inspected:
             self._inspected = True
-            warn_of_saved_lists(start[: 1 << 14].decode("utf-8-sig", "ignore").split("\n", 20)[:20])
+            head = start[:HEAD_BYTES].decode("utf-8-sig", "ignore").split("\n", 20)[:20]
+            warn_of_saved_lists(head)
+            if self._tokenizer == "words":
+                refuse_table(name_of(file), head)
 
     def flush(self) -> None:
         if not (waiting := self._waiting):
@@ -103,20 +106,20 @@ class FileBlocks:
 
         text = b"".join([data for _, _, data in waiting])
         block = Block(len(text), lambda: text, report_fault, True, ends)
-        self._encoder.add_text(block, self._tokenizer)
+        self._builder.add_text(block, self._tokenizer)
 
     def _add_in_parts(self, file: PlainFile) -> None:
         self.flush()
-        self._inspect(file.read(0, min(file.size, 1 << 14)))
+        self._inspect(file.path, file.start)
         start = len(codecs.BOM_UTF8) if file.start.startswith(codecs.BOM_UTF8) else 0
         while start < file.size:
             stop = self._next_cut(file, start + BLOCK_BYTES)
             read = partial(file.read, start, stop)
 
             def report_fault(start: int = start, read: Callable[[], bytes] = read) -> None:
-                self._report_fault(file.path, partial(_line_at, file, start), with_newlines(read()))
+                self._report_fault(file.path, partial(_line_at, file, start), read())
 
-            self._encoder.add_text(Block(stop - start, read, report_fault, True), self._tokenizer)
+            self._builder.add_text(Block(stop - start, read, report_fault, True), self._tokenizer)
             start = stop
 
     def _next_cut(self, file: PlainFile, start: int) -> int:
@@ -147,19 +150,15 @@ class FileBlocks:
 
 def _line_at(file: PlainFile, position: int) -> int:
     """The number of the line that holds the byte."""
-    line, last = 1, b""
-    for start in range(0, position, BLOCK_BYTES):
-        data = file.read(start, min(start + BLOCK_BYTES, position))
-        line += with_newlines(data).count(b"\n") - (last + data[:1] == b"\r\n")
-        last = data[-1:]
-    return line
+    starts = range(0, position, BLOCK_BYTES)
+    return 1 + sum(file.read(at, min(at + BLOCK_BYTES, position)).count(b"\n") for at in starts)
 
 
 class StringBlocks:
     """Gathers short texts into blocks, a line for each, so that C can cut them."""
 
-    def __init__(self, encoder: Encoder, tokenizer: str, place: Place) -> None:
-        self._encoder, self._tokenizer, self._place = encoder, tokenizer, place
+    def __init__(self, builder: Builder, tokenizer: str, place: Place) -> None:
+        self._builder, self._tokenizer, self._place = builder, tokenizer, place
         self.waiting: list[str] = []
         self._numbers: list[int] = []
         self._size = 0
@@ -193,4 +192,4 @@ class StringBlocks:
                     raise LimitError(f"{self._place(number)}: {long_token(token)}") from None
 
         block = Block(len(data), lambda: data, report_fault, False, slice(None))
-        self._encoder.add_text(block, self._tokenizer)
+        self._builder.add_text(block, self._tokenizer)

@@ -41,6 +41,7 @@ class Encoded:
     empty_documents: NDArray[np.int64] = field(
         default_factory=lambda: np.zeros(0, np.int64), kw_only=True
     )
+    kind: str = field(default="text", kw_only=True)  # or "walks" on a graph, which are no prose
 
     @property
     def n_tokens(self) -> int:

@@ -1,4 +1,4 @@
-"""Feeding files and iterables to an `Encoder`."""
+"""Feeding files and iterables to a `Builder`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 
 from wordkiln._native.text import BadToken
 from wordkiln.data.encoding.blocks import FileBlocks, StringBlocks
+from wordkiln.data.encoding.builder import Builder, bad_token
 from wordkiln.data.encoding.encoded import DOCUMENT_END, SENTENCE_END, Encoded
-from wordkiln.data.encoding.encoder import Encoder, bad_token
 from wordkiln.data.sources.mistakes import inspected
 from wordkiln.data.sources.texts import (
     Text,
@@ -39,39 +39,39 @@ class Reading:
 def encode_files(
     files: Sequence[File], reading: Reading, most_types: int | None = None, workers: int | None = 1
 ) -> Encoded:
-    """The result may be empty. `encoder.merge` joins the results for runs of files."""
+    """The result may be empty. `builder.merge` joins the results for runs of files."""
     tokenizer, encoding = reading.tokenizer, reading.encoding
-    with Encoder(most_types, workers) as encoder:
+    with Builder(most_types, workers) as builder:
         if reading.as_tables or reading.column is not None:
             for file in files:
-                _add_texts(encoder, table_texts(file, reading.column, encoding), tokenizer)
+                _add_texts(builder, table_texts(file, reading.column, encoding), tokenizer)
         elif tokenizer in BY_CHUNK:
-            blocks = FileBlocks(encoder, str(tokenizer), encoding)
+            blocks = FileBlocks(builder, str(tokenizer), encoding)
             for file in files:
                 blocks.add(file)
             blocks.flush()
         else:
             for file in files:
                 texts = Texts(lines(file, encoding), file_place(file))
-                _add_texts(encoder, texts, tokenizer, SENTENCE_END)
-                encoder.add_tokens([], DOCUMENT_END)
-        return encoder.finish()
+                _add_texts(builder, texts, tokenizer, SENTENCE_END)
+                builder.add_tokens([], DOCUMENT_END)
+        return builder.finish()
 
 
 def encode_items(
     items: Iterable[Any], reading: Reading, most_types: int | None = None, workers: int | None = 1
 ) -> tuple[Encoded, bool]:
     """The result, and whether any of it came as text that had to be tokenized."""
-    with Encoder(most_types, workers) as encoder:
+    with Builder(most_types, workers) as builder:
         if reading.column is None and _is_integer_matrix(items):
-            encoder.add_rows(rows := np.asarray(items))
+            builder.add_rows(rows := np.asarray(items))
             if rows.size and rows.min() == -1:
                 warn("The array holds -1, which is taken as a token. If it is padding, remove it.")
-            return encoder.finish(), False
+            return builder.finish(), False
         if reading.column is None and isinstance(items, Iterator):
             items = inspected(items, reading.tokenizer in BY_CHUNK)
-        had_text = _add_texts(encoder, item_texts(items, reading.column), reading.tokenizer)
-        return encoder.finish(), had_text
+        had_text = _add_texts(builder, item_texts(items, reading.column), reading.tokenizer)
+        return builder.finish(), had_text
 
 
 def encode_texts(
@@ -81,9 +81,9 @@ def encode_texts(
     workers: int | None = 1,
 ) -> tuple[Encoded, bool]:
     """As `encode_items`, for texts that are known to be such. Errors name them by their numbers."""
-    with Encoder(most_types, workers) as encoder:
-        had_text = _add_texts(encoder, Texts(numbered, item_place), tokenizer)
-        return encoder.finish(), had_text
+    with Builder(most_types, workers) as builder:
+        had_text = _add_texts(builder, Texts(numbered, item_place), tokenizer)
+        return builder.finish(), had_text
 
 
 def _is_integer_matrix(source: object) -> bool:
@@ -93,11 +93,11 @@ def _is_integer_matrix(source: object) -> bool:
 
 
 def _add_texts(
-    encoder: Encoder, texts: Texts, tokenizer: Tokenizer, mark: int = DOCUMENT_END
+    builder: Builder, texts: Texts, tokenizer: Tokenizer, mark: int = DOCUMENT_END
 ) -> bool:
     """Returns whether any of them had to be tokenized."""
     had_text, place, cut = False, texts.place, function_of(tokenizer)
-    strings, by_chunk = StringBlocks(encoder, str(tokenizer), place), tokenizer in BY_CHUNK
+    strings, by_chunk = StringBlocks(builder, str(tokenizer), place), tokenizer in BY_CHUNK
     for number, text in watched(texts.numbered) if isinstance(tokenizer, str) else texts.numbered:
         if isinstance(text, list):
             tokens = text
@@ -115,7 +115,7 @@ def _add_texts(
         if strings.waiting:
             strings.flush()
         try:
-            encoder.add_tokens(tokens, mark)
+            builder.add_tokens(tokens, mark)
         except BadToken as error:
             raise bad_token(place(number), tokens[error.args[0]], error.args[0]) from None
     strings.flush()

@@ -1,8 +1,10 @@
 """Sources that are evidently not what their user meant."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -12,6 +14,8 @@ from numpy.typing import NDArray
 from wordkiln.data.tokenizers import words
 from wordkiln.errors import CorpusError, warn
 from wordkiln.formats.keys import Key
+from wordkiln.io.records import no_such_column
+from wordkiln.io.tables import evident_header
 
 FLAT_LIST = (
     "The corpus is one flat list of {0}, so each would be a sentence by itself. "
@@ -74,6 +78,17 @@ def _is_file_name(text: str) -> bool:
         or (is_folder and os.path.isdir(text))
         or (len(text) < 300 and text.count(" ") < 3 and _FILE_NAME.fullmatch(text))
     )
+
+
+def refuse_table(name: str, head: list[str]) -> None:
+    """`head` has the first lines of a file whose name does not say that it is a table."""
+    filled = [line for line in head if line.strip()]
+    names = evident_header(filled)
+    if filled and all(re.match(r'\s*(\[\s*)?\{\s*"', line) for line in filled):
+        with suppress(ValueError, RecursionError):
+            names = list(json.JSONDecoder().raw_decode(filled[0].lstrip("[ \t"))[0])
+    if names:
+        raise no_such_column(name, None, names)
 
 
 def warn_of_saved_lists(texts: Iterable[str]) -> None:

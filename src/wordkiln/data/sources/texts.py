@@ -17,11 +17,11 @@ import numpy as np
 
 from wordkiln.data.sources.files import Files, chosen_files, files_of
 from wordkiln.data.sources.frames import Cells, cells_of, collected, is_missing, only_column
-from wordkiln.data.sources.mistakes import FLAT_LIST, warn_of_saved_lists
+from wordkiln.data.sources.mistakes import FLAT_LIST, refuse_table, warn_of_saved_lists
 from wordkiln.errors import CorpusError, OptionTypeError
 from wordkiln.formats.keys import Key
 from wordkiln.io.atomic import PathLike
-from wordkiln.io.records import Column, no_such_column, record_cells
+from wordkiln.io.records import Column, Columns, no_such_column, record_cells
 from wordkiln.io.streams import Member, ending_of
 from wordkiln.io.tables import JSON_ENDINGS, PARQUET_ENDINGS, read_columns
 from wordkiln.io.text import File, checked_encoding, lines, name_of
@@ -67,11 +67,23 @@ def texts_of(
             if not isinstance(found, Files):
                 yield from (text for _, text in item_texts(found, column).numbered)
                 return
-            for file in found.files:
-                each = table_texts(file, column, encoding).numbered if found.are_tables else None
-                yield from (text for _, text in each or lines(file, encoding))
+            for file in _checked(found, [column], encoding):
+                if found.are_tables:
+                    yield from (text for _, text in table_texts(file, column, encoding).numbered)
+                    continue
+                rest = (line for _, line in lines(file, encoding))
+                refuse_table(name_of(file), head := list(islice(rest, 20)))
+                yield from chain(head, rest)
 
     return (text for _, text in watched(enumerate(texts())))
+
+
+def _checked(found: Files, columns: Columns, encoding: str | None) -> list[File]:
+    """The files. A later table that lacks a column is reported before the first gives answers."""
+    for file in found.files[1:] if found.are_tables else ():
+        if isinstance(file, Path) and file.is_file():
+            next(read_columns(file, columns, encoding), None)
+    return found.files
 
 
 def labelled_texts_of(

@@ -10,7 +10,6 @@ from typing import Any, Self, cast
 import numpy as np
 
 from wordkiln._native.kernels import LABEL_OBJECTIVES
-from wordkiln._native.predict import Predictor
 from wordkiln.data.corpus import Source
 from wordkiln.data.labelled import (
     CountedLabels,
@@ -35,18 +34,16 @@ from wordkiln.io.records import Column
 from wordkiln.io.streams import ending_of
 from wordkiln.io.text import checked_encoding
 from wordkiln.limits import MAX_NGRAM, MAX_VECTOR_SIZE, MAX_VOCABULARY
-from wordkiln.models.base import DescentModel, per_state, state_of
+from wordkiln.models.base import DescentModel, per_state
 from wordkiln.models.classifier import defaults
 from wordkiln.models.classifier.config import ClassifierConfig
 from wordkiln.models.classifier.exchange import every_bucket, save_as_fasttext, state_from_fasttext
 from wordkiln.models.classifier.job import ClassifierJob, label_numbers, starting_weights
 from wordkiln.models.classifier.predictor import (
     Guesses,
+    Predictor,
     direction_of,
     in_batches,
-    joined,
-    predictor_for,
-    tokens_of,
 )
 from wordkiln.models.classifier.quantize import quantized, suitable_bits
 from wordkiln.models.classifier.scores import ClassifierScore, score_answers
@@ -171,11 +168,9 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         label = self.predict(text)[0][0] if label is None else label
         if (number := int(label_numbers(weights.labels, [label])[0])) < 0:
             raise OptionError(f"There is no label {label!r}." + did_you_mean(label, weights.labels))
-        tokens, shares = token_shares(self, text)
-        direction = direction_of(weights, str(self.objective), number, shares.sum(axis=0))
-        totals = dict.fromkeys(tokens, 0.0)
-        for token, weight in zip(tokens, (shares[:-1] @ direction).tolist(), strict=True):
-            totals[token] += weight
+        predictor = self._predictor()
+        direction = direction_of(weights, str(self.objective), number, predictor.vector(text))
+        totals = predictor.shares(text, direction)
         ranked = sorted(totals.items(), key=lambda pair: -pair[1])
         return ranked if topn is None else ranked[: Whole(1)("topn", topn)]
 
@@ -242,7 +237,7 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     @per_state
     def _predictor(self) -> Predictor:
         state = self._trained
-        return predictor_for(state.weights, str(self.objective), state.pipeline or Pipeline())
+        return Predictor(state.weights, str(self.objective), state.pipeline or Pipeline())
 
     @property
     @per_state
@@ -366,11 +361,12 @@ def predictions(
     return in_batches(lambda batch: predictor.predict(batch, *limits), texts, model.workers)
 
 
-def token_shares(model: Classifier, text: str | Sequence[Key]) -> tuple[list[Key], Floats]:
-    """A text's tokens, and what each of them, and then its end, gives to the mean of its rows."""
-    state = state_of(model)
-    tokens = tokens_of(text, state.pipeline or Pipeline(), state.weights.from_fasttext)
-    return tokens, model._predictor().shares(joined(tokens))
+def token_shares(model: Classifier, text: str) -> tuple[None, Floats]:
+    return None, model._predictor().vector(text)[None]
+
+
+def predictor_of(model: Classifier) -> Predictor:
+    return model._predictor()
 
 
 def classifier_from_fasttext(

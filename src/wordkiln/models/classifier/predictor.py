@@ -1,19 +1,19 @@
 """Predictions for any number of texts, in order, on several threads."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln._native import predict as native
 from wordkiln._native.kernels import LABEL_OBJECTIVES
-from wordkiln._native.predict import Predictor
 from wordkiln.data.labelled import Label
+from wordkiln.data.lexicon import REMEMBERED_BYTES, Lexicon, Packed, Reader
 from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.texts import Text
 from wordkiln.errors import FormatError
 from wordkiln.formats.fasttext import END, LABEL_PREFIX
 from wordkiln.formats.keys import Key
@@ -21,52 +21,84 @@ from wordkiln.models.classifier.texts import token_bytes
 from wordkiln.models.classifier.weights import ClassifierWeights
 from wordkiln.models.word2vec import huffman
 from wordkiln.runtime.memory import Floats
-from wordkiln.runtime.threads import usable_cores
+from wordkiln.runtime.threads import Pool
 
 Guesses = list[tuple[Label, float]]
 Result = TypeVar("Result")
 
-_TEXTS_AT_ONCE = 512
+_TEXTS_AT_ONCE = 1024
 
 
-def tokens_of(text: Any, pipeline: Pipeline, like_fasttext: bool) -> list[Key]:
-    """The tokens that C finds, where it does the cutting."""
-    if not like_fasttext:
-        return [token for token in pipeline.tokenize(text) if token != ""]
-    if isinstance(text, str) and pipeline.tokenizer == "whitespace":
-        parts = token_bytes(text.replace("\0", " ")).split()
-        text = [part.decode("utf-8", "surrogateescape") for part in parts]
-    tokens = [*pipeline.tokenize(text), END]
-    return [
-        t for t in tokens[: tokens.index(END)] if t != "" and not str(t).startswith(LABEL_PREFIX)
-    ]
+class Predictor:
+    """From texts to labels. Any number of threads may use it at once."""
+
+    def __init__(self, weights: ClassifierWeights, objective: str, pipeline: Pipeline) -> None:
+        if not weights.are_finite():
+            raise FormatError("The classifier is damaged: it holds NaN or infinity.")
+        if weights.from_fasttext and pipeline.tokenizer == "whitespace":
+            pipeline = replace(pipeline, tokenizer="fasttext")
+        self._lexicon = Lexicon(weights.keys, pipeline)
+        self._model = _native_model(weights, objective, self._lexicon.other_words)
+
+    def predict(self, texts: Sequence[Text], topn: int, threshold: float) -> list[Guesses]:
+        """For each text, its likeliest labels that reach the threshold."""
+        reader = self._borrow()
+        found = reader.model_cache.predict(self._lexicon.ids(reader, texts), topn, threshold)
+        self._lexicon.give_back(reader)
+        return found  # type: ignore[no-any-return]
+
+    def guesses(
+        self, texts: Sequence[Text] | Packed, topn: int, threshold: float
+    ) -> NDArray[np.int32]:
+        """The same as (text, guess, 2) numbers: a float32's bits, then a label's number or -1."""
+        reader = self._borrow()
+        found = reader.model_cache.guesses(self._lexicon.ids(reader, texts), topn, threshold)
+        self._lexicon.give_back(reader)
+        return np.frombuffer(found, np.int32).reshape(-1, topn, 2)
+
+    def vector(self, text: Text) -> Floats:
+        """The mean of a text's rows, from which its labels are scored."""
+        reader = self._borrow()
+        mean: Floats = reader.model_cache.vector(self._lexicon.ids(reader, [text]))[0]
+        self._lexicon.give_back(reader)
+        return mean
+
+    def shares(self, text: Text, direction: NDArray[Any]) -> dict[Key, float]:
+        """How far each distinct token moves that mean along `direction`, in the text's order."""
+        reader = self._borrow()
+        ids = self._lexicon.ids(reader, [text])
+        shares = reader.model_cache.vector(ids, direction.astype(np.float32))[1]
+        numbers = np.frombuffer(ids, np.int32)[:-1]
+        totals, distinct = np.bincount(numbers, shares), list(dict.fromkeys(memoryview(numbers)))
+        words = self._lexicon.words(reader, distinct)
+        self._lexicon.give_back(reader)
+        return dict(zip(words, totals[distinct].tolist(), strict=True))
+
+    def _borrow(self) -> Reader:
+        reader = self._lexicon.borrow()
+        if reader.model_cache is None:
+            reader.model_cache = native.Scorer(self._model, reader.encoder.types, REMEMBERED_BYTES)
+        return reader
 
 
-def joined(tokens: Iterable[Key]) -> bytes:
-    return b"\0".join([*map(token_bytes, tokens), b""])
-
-
-def _cut(pipeline: Pipeline, like_fasttext: bool, text: Any) -> bytes:
-    return joined(tokens_of(text, pipeline, like_fasttext))
-
-
-def predictor_for(weights: ClassifierWeights, objective: str, pipeline: Pipeline) -> Predictor:
-    features, labels = weights.features, len(weights.labels)
-    if not weights.are_finite():
-        raise FormatError("The classifier is damaged: it holds NaN or infinity.")
-    cutting = "given"
-    if pipeline.tokenizer in ("words", "whitespace") and not pipeline.phrases:
-        is_theirs = weights.from_fasttext and pipeline.tokenizer == "whitespace"
-        cutting = "fasttext" if is_theirs else str(pipeline.tokenizer)
+def _native_model(weights: ClassifierWeights, objective: str, others: list[Key]) -> native.Model:
+    """`others` are words without a row of their own, to which the lexicon has given ids."""
+    features, labels, keys = weights.features, len(weights.labels), [*weights.keys, *others]
+    word_sums, parts = weights.word_sums
+    if others:
+        more_sums, more_parts = weights.ngram_sums(others)
+        word_sums, parts = np.vstack([word_sums, more_sums]), np.append(parts, more_parts)
+    words = np.stack([native.word_hashes(list(map(token_bytes, keys))).view(np.int32), parts], 1)
+    for number, key in enumerate(keys if weights.from_fasttext else ()):
+        if key == END or str(key).startswith(LABEL_PREFIX):
+            words[number, 1] = native.LAST if key == END else native.SKIPPED
     # Links are 2 * parent + branch, and -1 at the root, so their order lists each node's children.
     order = np.zeros(2 * labels - 1) if weights.tree is None else np.argsort(weights.tree)
-    word_sums, word_parts = weights.word_sums
-    return Predictor(
-        words=list(map(token_bytes, weights.keys)),
+    return native.Model(
+        words=words,
         end_row=np.ascontiguousarray(weights.end),
         ngram_rows=np.ascontiguousarray(weights.ngrams),
         word_sums=word_sums,
-        word_parts=word_parts,
         groups=weights.groups,
         buckets=features.bucket,
         word_ngrams=features.word_ngrams,
@@ -76,11 +108,12 @@ def predictor_for(weights: ClassifierWeights, objective: str, pipeline: Pipeline
         objective=LABEL_OBJECTIVES.index(objective),
         labels=list(weights.labels),
         outputs=np.ascontiguousarray(weights.outputs),
+        bias=np.zeros(labels, np.float32),
+        prior=np.zeros(labels, np.float32),
+        min_words=0,
         children=order[1:].astype(np.int32),
         root=int(order[0]),
         like_fasttext=weights.from_fasttext,
-        cutting=cutting,
-        as_tokens=partial(_cut, pipeline, weights.from_fasttext),
     )
 
 
@@ -88,20 +121,9 @@ def in_batches(
     function: Callable[[tuple[Any, ...]], Result], items: Iterable[Any], workers: int | None
 ) -> Iterator[Result]:
     """`function` of each batch, in order. Only a few batches are in memory at a time."""
-    rest, workers = iter(items), workers or usable_cores()
-    batches = iter(lambda: tuple(islice(rest, _TEXTS_AT_ONCE)), ())
-    head = list(islice(batches, 2))
-    if workers == 1 or len(head) < 2:
-        yield from map(function, chain(head, batches))
-        return
-    with ThreadPoolExecutor(workers, thread_name_prefix="wordkiln") as threads:
-        running: deque[Future[Result]] = deque()
-        for batch in chain(head, batches):
-            running.append(threads.submit(function, batch))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+    rest = iter(items)
+    with Pool(workers) as pool:
+        yield from pool.imap(function, iter(lambda: tuple(islice(rest, _TEXTS_AT_ONCE)), ()))
 
 
 def direction_of(

@@ -1,7 +1,7 @@
 """Text and tokens in, an `Encoded` out.
 
-Text is cut at whitespace into chunks, and each distinct chunk is tokenized once. Blocks of text
-are encoded in rounds of three steps:
+The native `Encoder` cuts text at spaces into chunks, and tokenizes each distinct chunk once. Here
+its vocabulary grows, so blocks of text are encoded in rounds of three steps:
 
 1. Threads cut their blocks, and look the chunks up in a table that none of them changes.
 2. One thread adds the new chunks to that table, in the order of the text, and tokenizes them.
@@ -12,16 +12,17 @@ So tokens are numbered by first appearance, however many threads there are.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native import text as native
-from wordkiln.data.encoding.encoded import DOCUMENT_END, SENTENCE_END, Encoded
-from wordkiln.data.encoding.ids import Counted, Ids, IdWriter, with_room
+from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
+from wordkiln.data.encoding.ids import Counted, Ids, IdWriter
 from wordkiln.data.encoding.pruning import Segment, translated, united
-from wordkiln.data.tokenizers import NAMED
+from wordkiln.data.tokenizers import NAMED, chunk_rules
 from wordkiln.errors import CorpusError, LimitError
 from wordkiln.limits import MAX_TOKEN_BYTES
 from wordkiln.runtime.threads import Pool, usable_cores
@@ -67,48 +68,7 @@ def bad_token(where: str, token: object, position: int) -> Exception:
     )
 
 
-class _Chunks:
-    """Remembers the tokens of each chunk of text between whitespace. It can be dropped at will."""
-
-    def __init__(self, types: native.Table) -> None:
-        self.table, self._types = native.Table(), types
-        # As csrc/text/rewrite.h describes them.
-        self._meanings, self._lists, self._listed = np.zeros(0, np.int32), np.zeros(0, np.int32), 0
-
-    def cut(self, block: Block) -> _Cut:
-        new = native.Table()
-        return _Cut(new.split(block.read(), self.table, block.from_file), new)
-
-    def add(self, cuts: list[_Cut], tokenizer: str, errors: bytes) -> list[Ids]:
-        """The ids that each cut's new chunks get."""
-        known = len(self.table)
-        added = [self.table.intern_all(cut.new) for cut in cuts]
-        if len(self.table) > known:
-            lines = self.table.tokenized(known, tokenizer == "words", NAMED[tokenizer], errors)
-            self._learn(known, self._types.split(lines))
-        return added
-
-    def tokens(self, block: Block, chunks: Ids, known: int, added: Ids) -> Ids:
-        """`known` is the size that the table had when the block was cut."""
-        ids = native.expand(chunks, known, added, self._meanings, self._lists, block.size + 1)
-        if block.document_ends:
-            ids[np.flatnonzero(ids < 0)[block.document_ends]] = DOCUMENT_END
-        return ids
-
-    def _learn(self, first: int, lines: Ids) -> None:
-        sizes = np.diff(np.flatnonzero(lines == SENTENCE_END), prepend=-1)
-        listed = sizes != 2  # all but one token and the line's end
-        meanings = lines[np.cumsum(sizes) - sizes]
-        meanings[listed] = ~(self._listed + np.cumsum(sizes[listed]) - sizes[listed])
-        lists = lines[np.repeat(listed, sizes)]
-        self._meanings = with_room(self._meanings, len(self.table))
-        self._meanings[first : len(self.table)] = meanings
-        self._lists = with_room(self._lists, self._listed + len(lists))
-        self._lists[self._listed : self._listed + len(lists)] = lists
-        self._listed += len(lists)
-
-
-class Encoder:
+class Builder:
     """Numbers and counts tokens. Past `most_types` distinct ones, the rarest are left out."""
 
     def __init__(self, most_types: int | None, workers: int | None = 1) -> None:
@@ -120,7 +80,7 @@ class Encoder:
         self._tokenizer, self._blocks_done = "", 0
         self._segments: list[Segment] = []
         self._types = native.Table()
-        self._chunks = _Chunks(self._types)
+        self._encoder: native.Encoder | None = None  # it only remembers, so it can go at any time
 
     def __enter__(self) -> Self:
         return self
@@ -182,7 +142,7 @@ class Encoder:
         self._write_batch()
         if self._blocks:
             self._write_blocks()
-        self._chunks = _Chunks(self._types)  # frees the old ones before the strings are made
+        self._encoder = None  # frees its chunks before the strings are made
         too_many = self._most_types is not None and len(self._types) > self._most_types
         if not self._segments and not too_many:
             return self._writer.encoded(self._types.keys())
@@ -197,11 +157,17 @@ class Encoder:
 
     def _write_blocks(self) -> None:
         blocks, self._blocks = self._blocks, []
-        chunks, known = self._chunks, len(self._chunks.table)
+        encoder = self._encoder = self._encoder or self._new_encoder()
+        table, known = encoder.chunks, len(encoder.chunks)
+
+        def cut(block: Block) -> _Cut:
+            new = native.Table()
+            return _Cut(new.split(block.read(), table, block.from_file), new)
+
         try:
-            cuts = self._pool.spread(chunks.cut, blocks)
-            errors = b"strict" if blocks[0].from_file else b"surrogatepass"
-            added = chunks.add(cuts, self._tokenizer, errors)
+            cuts = self._pool.spread(cut, blocks)
+            added = [table.intern_all(each.new) for each in cuts]
+            encoder.learn(b"strict" if blocks[0].from_file else b"surrogatepass")
             if self._types.longest > MAX_TOKEN_BYTES:
                 raise LimitError(long_token(None))
         except (UnicodeError, LimitError):
@@ -210,14 +176,21 @@ class Encoder:
             raise
 
         def counted(number: int) -> Counted:
-            ids = chunks.tokens(blocks[number], cuts[number].chunks, known, added[number])
+            ids = np.frombuffer(encoder.expand(cuts[number].chunks, known, added[number]), np.int32)
+            if ends := blocks[number].document_ends:
+                ids[np.flatnonzero(ids < 0)[ends]] = DOCUMENT_END
             return self._writer.count(ids, len(self._types))
 
         self._writer.append(self._pool.spread(counted, range(len(blocks))), self._pool)
         self._blocks_done += len(blocks)
-        if len(chunks.table) > FULL_CHUNKS or chunks.table.n_bytes > FULL_BYTES:
-            self._chunks = _Chunks(self._types)
+        if len(table) > FULL_CHUNKS or table.n_bytes > FULL_BYTES:
+            self._encoder = None
         self._make_room()
+
+    def _new_encoder(self) -> native.Encoder:
+        # Python sees every chunk that is not ASCII, and so finds the bytes that are not UTF-8.
+        rules = chunk_rules(self._tokenizer) | {"special": bytes(range(128, 256))}
+        return native.Encoder(self._types, None, partial(map, NAMED[self._tokenizer]), **rules)
 
     def _make_room(self) -> None:
         if len(self._types) > FULL_TYPES or self._types.n_bytes > FULL_BYTES:
@@ -225,14 +198,14 @@ class Encoder:
 
     def _end_segment(self) -> None:
         types, self._types = self._types, native.Table()
-        self._chunks = _Chunks(self._types)
+        self._encoder = None
         counts = self._writer.take_counts(len(types))
         self._segments.append(Segment.of(types, counts, self._writer.size))
 
 
 def merge(parts: Iterable[Encoded], most_types: int | None = None) -> Encoded:
     """What reading the parts' sources in one go would give, if no part was pruned."""
-    with Encoder(most_types) as encoder:
+    with Builder(most_types) as builder:
         for part in parts:
-            encoder.add_encoded(part)
-        return encoder.finish()
+            builder.add_encoded(part)
+        return builder.finish()
