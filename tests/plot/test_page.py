@@ -50,6 +50,12 @@ class Map:
         place = self.value(f"onScreen()[words.indexOf({word!r})]")
         return np.add(place, (corner["left"], corner["top"]))
 
+    def chosen_by(self, press, *place):
+        """The word that this press chooses. The map is then as it was at the start."""
+        press(*place)
+        forget = "() => { const word = byId('chosen').textContent; reset(); draw(); return word; }"
+        return self.page.evaluate(forget)
+
     def search(self, text):
         self.page.fill("#search", text)
         self.keyboard.press("Enter")
@@ -70,7 +76,10 @@ def show(browser, tmp_path):
         page = browser.new_page(**SCREENS[screen])
         page.add_init_script(f"{{{SPY}}}")
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda asked: asked.url == path.as_uri() or faults.append(asked.url))
+        page.on(
+            "request",
+            lambda asked: asked.url.partition("#")[0] == path.as_uri() or faults.append(asked.url),
+        )
         page.goto(path.as_uri())
         return Map(page)
 
@@ -99,9 +108,82 @@ def test_a_click_on_any_label_chooses_its_word(show, crowd, screen):
     written = shown.value("written")
     assert len(written) > 40
     for number, (word, left, top, right, bottom) in enumerate(written):
-        press(left + (right - left) * (number % 5) / 4, top + (bottom - top) * (number % 3) / 2)
-        forget = "() => { const word = byId('chosen').textContent; reset(); draw(); return word; }"
-        assert shown.page.evaluate(forget) == word
+        place = left + (right - left) * (number % 5) / 4, top + (bottom - top) * (number % 3) / 2
+        assert shown.chosen_by(press, *place) == word
+
+
+def test_a_double_click_chooses_one_word_and_leaves_its_label_in_place(show, crowd):
+    shown = show("desk", crowd)
+
+    def click_twice(*place):
+        shown.mouse.click(*place)
+        assert label in shown.value("written")
+        shown.mouse.click(*place)
+
+    for label in shown.value("written")[::8]:
+        assert shown.chosen_by(click_twice, label[3] - 2, label[2] + 6) == label[0]
+
+
+def test_a_labelled_dot_lies_under_no_label_and_chooses_its_word(show, crowd):
+    shown = show("desk", crowd)
+    words, *sides = zip(*shown.value("written"), strict=True)
+    corner, boxes = shown.box("canvas"), np.transpose(sides)
+    dots = np.array(shown.value("labels.map(({ word }) => onScreen()[word])"))
+    dots += corner["left"], corner["top"]
+    assert not ((dots[:, None] > boxes[:, :2]) & (dots[:, None] < boxes[:, 2:])).all(axis=2).any()
+    for word, place in list(zip(words, dots, strict=True))[::6]:
+        assert shown.chosen_by(shown.mouse.click, *place) == word
+
+
+def test_a_tap_beside_a_label_chooses_it_and_no_bare_dot(show, crowd):
+    shown = show("phone", crowd)
+    written, tried = shown.value("written"), 0
+    boxes = np.add([box for _, *box in written], (-12, 0, 0, 0))  # with their dots
+    for word, left, _, right, bottom in written:
+        place = np.array([(left + right) / 2, bottom + 8])
+        gaps = np.linalg.norm(place - place.clip(boxes[:, :2], boxes[:, 2:]), axis=1)
+        if (gaps < 12).sum() == 1 and place[1] < shown.box("canvas")["bottom"]:
+            assert shown.chosen_by(shown.page.touchscreen.tap, *place) == word
+            tried += 1
+    assert tried > 5
+
+
+def test_enter_goes_to_no_other_word_than_the_one_typed(show):
+    shown = show("desk", wk.KeyedVectors(["million", "lions", "cat"], np.eye(3)))
+    shown.search("lion")
+    assert shown.texts("#chosen") == [""]
+    assert "“lion” is not on this map" in shown.page.inner_text("#status")
+    assert shown.texts("#matches li") == ["lions", "million"]
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_a_search_shows_and_labels_every_neighbour(show, crowd, screen):
+    shown = show(screen, crowd)
+    for word in crowd.index_to_key[:8]:
+        shown.search(word)
+        wanted = {word, *(near for near, _ in crowd.most_similar(word))}
+        assert wanted <= {text for text, *_ in shown.value("written")}
+        assert not shown.page.is_visible("#absent")
+
+
+def test_on_a_phone_a_score_stands_beside_its_own_word(show, kv):
+    shown = show("phone", kv)
+    shown.search("a0")
+    word, score, next_word = (
+        shown.box(f"#neighbours li:nth-child({item}) span:nth-child({part})")
+        for item, part in ((1, 1), (1, 2), (2, 1))
+    )
+    assert 0 < 3 * (score["left"] - word["right"]) < next_word["left"] - score["right"]
+
+
+def test_a_reload_keeps_the_chosen_word(desk):
+    for word in ("b4", "a&amp;b", "né", "</script>"):
+        desk.search(word)
+        desk.page.reload()
+        assert desk.texts("#chosen") == [word]
+    desk.page.click("#reset")
+    desk.page.reload()
+    assert desk.texts("#chosen") == [""]
 
 
 @pytest.mark.parametrize("screen", SCREENS)
@@ -125,11 +207,10 @@ def test_a_chosen_word_lists_its_neighbours_among_all_words(desk, kv):
     desk.search("b4")
     expected = [f"{word}{cosine:.3f}" for word, cosine in kv.most_similar("b4")]
     assert desk.texts("#neighbours li") == expected
-    assert 0 < len(desk.texts("#neighbours :disabled")) < 10
-    note = "getComputedStyle(document.querySelector('#neighbours :disabled span'), '::after')"
-    assert "off the map" in desk.value(f"{note}.content")
-    mapped = desk.texts("#neighbours :enabled span")[0]
-    desk.page.locator("#neighbours :enabled").first.press("Enter")
+    assert 0 < len(desk.texts("#neighbours button")) < 10  # The others cannot be clicked.
+    assert "not among the 56 on this map" in desk.page.inner_text("aside")
+    mapped = desk.texts("#neighbours button span")[0]
+    desk.page.locator("#neighbours button").first.press("Enter")
     assert desk.texts("#chosen") == [mapped]
     desk.keyboard.press("Tab")
     assert desk.texts("#neighbours :focus")
@@ -162,7 +243,7 @@ def test_search_leaves_nothing_behind_and_works_again(desk):
     arrival = desk.place("a0"), desk.place("b0")
     for _ in range(8):
         desk.page.evaluate("byId('zoom-in').click()")
-    desk.keyboard.press("Enter")
+    desk.search("a0")
     np.testing.assert_allclose((desk.place("a0"), desk.place("b0")), arrival)
     for text, place in (("zebra", "#status"), ("a1", "#matches")):
         for move_on in (lambda: desk.mouse.click(500, 300), lambda: desk.page.click("#reset")):
@@ -188,9 +269,9 @@ def test_zoom_holds_the_point_under_the_mouse_and_a_drag_moves_the_map(desk):
     assert desk.texts("#chosen") == [""]
 
 
-def test_the_keyboard_reaches_moves_and_zooms_the_map(desk):
+def test_the_keys_move_and_zoom_the_map_without_a_click(desk):
     place, other = desk.place("a0"), desk.place("b0")
-    for key in ("Tab", "Tab", "ArrowLeft", "ArrowLeft", "ArrowRight", "ArrowDown"):
+    for key in ("ArrowLeft", "ArrowLeft", "ArrowRight", "ArrowDown"):
         desk.keyboard.press(key)
     np.testing.assert_allclose(desk.place("a0") - place, (60, -60))
     for key in "++-":
@@ -198,9 +279,13 @@ def test_the_keyboard_reaches_moves_and_zooms_the_map(desk):
     np.testing.assert_allclose(desk.place("b0") - desk.place("a0"), 1.6 * (other - place))
     desk.keyboard.press("0")
     np.testing.assert_allclose(desk.place("a0"), place)
-    desk.search("c2")
-    for key, chosen in (("Escape", ""), ("Enter", "c2")):
-        desk.page.press("canvas", key)
+    desk.keyboard.type("c2\n")
+    assert desk.texts("#chosen") == ["c2"]
+    place = desk.place("c2")
+    desk.keyboard.press("ArrowLeft")
+    np.testing.assert_allclose(desk.place("c2") - place, (60, 0), atol=1e-6)
+    for key, chosen in (("Escape", ""), ("Enter", desk.value("words[nearestDot(middle())]"))):
+        desk.keyboard.press(key)
         assert desk.texts("#chosen") == [chosen]
 
 

@@ -14,17 +14,21 @@ const CROWD = 300, MOST_LABELS = 500, MOST_MATCHES = 12;
 const ZOOM_STEP = 1.6, LEAST_ZOOM = 0.5, MOST_ZOOM = 2000;
 // In pixels:
 const CELL = 6, LABEL_GAP = 9, LABEL_MARGIN = 3, LABEL_HEIGHT = 14;
-const DOT_REACH = 12, PAN_STEP = 60, LEAST_DRAG = 6, WORD_SPACING = 100;
+const DOT_RADIUS = 3, MOUSE_REACH = 12, FINGER_REACH = 20, FRAME_MARGIN = 50, LONGEST_LEADER = 300;
+const PAN_STEP = 60, LEAST_DRAG = 6, WORD_SPACING = 100;
 
 const fold = (text) => text.trim().normalize().toLowerCase().replace(/\s+/g, "_");
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const onMap = (word) => word < points.length;
+const withNeighbours = (word) => [word, ...neighbours[word].map(([other]) => other).filter(onMap)];
 const colourOf = (group) => colours[group % colours.length];
 const extent = [0, 1].map((axis) => points.reduce((most, p) => Math.max(most, Math.abs(p[axis])), 0.01));
 const folded = words.slice(0, points.length).map(fold);
 
 let view = { x: 0, y: 0, zoom: 1 };
 let chosen = NONE, hovered = NONE, matches = [], labels = [], frame = 0;
+// Where the chosen word was clicked, and its label then. Both hold until the view moves.
+let click;
 
 // The view
 
@@ -41,6 +45,7 @@ function onScreen() {
 }
 
 function pan(dx, dy) {
+  click = undefined;
   view.x -= dx / scale();
   view.y += dy / scale();
   redraw();
@@ -67,19 +72,29 @@ function nearestDot(to, reach = Infinity) {
   return best;
 }
 
-// Labels are drawn over dots, so they are also hit first.
-function wordAt([x, y]) {
-  const isHit = (label) => {
-    const [left, top, right, bottom] = boxOf(label);
-    return x >= left && x <= right && y >= top && y <= bottom;
-  };
-  return labels.find(isHit)?.word ?? nearestDot([x, y], DOT_REACH);
+// A word that can be read is likelier to be meant than a bare dot. So the nearest label or labelled
+// dot wins, unless a mouse points right at another dot.
+function wordAt(place, isFinger = false) {
+  if (click && distance(click.place, place) < LEAST_DRAG) return chosen;
+  const places = onScreen(), reach = isFinger ? FINGER_REACH : MOUSE_REACH;
+  let best = NONE, least = reach;
+  for (const label of labels) {
+    const toText = distance(place, nearestIn(boxOf(label), place));
+    const gap = Math.min(toText, distance(place, places[label.word]) - DOT_RADIUS / 2);
+    if (gap < least) [best, least] = [label.word, gap];
+  }
+  const dot = nearestDot(place, best === NONE ? reach : isFinger ? 0 : Math.min(least, DOT_RADIUS));
+  return dot === NONE ? best : dot;
 }
 
 // Placing labels
 
 function boxOf({ x, y, width }) {
   return [x - LABEL_MARGIN, y - LABEL_HEIGHT / 2, x + width + LABEL_MARGIN, y + LABEL_HEIGHT / 2];
+}
+
+function nearestIn([left, top, right, bottom], [x, y]) {
+  return [Math.min(Math.max(x, left), right), Math.min(Math.max(y, top), bottom)];
 }
 
 // The room for labels, as a grid of cells. Those under the buttons are never free.
@@ -123,17 +138,36 @@ class Room {
       .map(([x, y]) => ({ word, x, y, width }))
       .find((label) => this.isFree(boxOf(label)));
   }
+
+  // The nearest free place on rings around the dot. A line then leads from the dot to the label.
+  distantLabel(word, [x, y]) {
+    const width = pen.measureText(words[word]).width;
+    for (let radius = 2 * LABEL_GAP; radius < LONGEST_LEADER; radius += CELL) {
+      for (let angle = 0; angle < 2 * Math.PI; angle += Math.PI / 8) {
+        const [dx, dy] = [Math.cos(angle), Math.sin(angle)];
+        const label = { word, width, x: x + radius * dx + (width * (dx - 1)) / 2, y: y + radius * dy };
+        if (this.isFree(boxOf(label))) return { ...label, isDistant: true };
+      }
+    }
+  }
 }
 
 // Marked words go first, then earlier ones. So zooming in uncovers more of them.
+// No label covers the dot of a labelled word.
 function placeLabels(marked, visible, places) {
-  const room = new Room(), placed = [];
-  for (const word of marked) room.take([...places[word], ...places[word]]); // keeps its dot clear
+  const room = new Room(), placed = [], dotOf = (word) => [...places[word], ...places[word]];
+  for (const word of marked) room.take(dotOf(word));
   for (const word of new Set([...marked, ...visible])) {
-    let label = room.label(word, places[word], marked.has(word) || visible.length <= CROWD);
-    if (word === chosen) label ??= new Room().label(word, places[word], true); // over dots, if it must
+    let label;
+    if (marked.has(word)) {
+      label = word === chosen ? click?.label : undefined;
+      label ??= room.label(word, places[word], true) ?? room.distantLabel(word, places[word]);
+    } else if (room.isFree(dotOf(word))) {
+      label = room.label(word, places[word], visible.length <= CROWD);
+    }
     if (!label) continue;
     room.take(boxOf(label));
+    room.take(dotOf(word));
     if (placed.push(label) === MOST_LABELS) break;
   }
   return placed;
@@ -156,18 +190,21 @@ function draw() {
   const places = onScreen();
   const inView = (word) => places[word][0] >= 0 && places[word][0] <= width && places[word][1] >= 0 && places[word][1] <= height;
   const visible = [...places.keys()].filter(inView);
-  const near = chosen === NONE ? [] : [chosen, ...neighbours[chosen].map(([word]) => word).filter(onMap)];
+  const near = chosen === NONE ? [] : withNeighbours(chosen);
   const marked = new Set([...near, ...matches].filter(inView));
   const crowded = visible.length > CROWD;
 
   pen.globalAlpha = crowded ? 0.35 : 0.8;
-  for (const word of visible) dot(places[word], crowded ? 2 : 3, colourOf(groupOf[word]));
+  for (const word of visible) dot(places[word], crowded ? 2 : DOT_RADIUS, colourOf(groupOf[word]));
   pen.globalAlpha = 0.4;
-  for (const word of near) line(places[chosen], places[word]);
+  for (const word of near) line(places[chosen], places[word], ACCENT);
   pen.globalAlpha = 1;
   for (const word of marked) dot(places[word], word === chosen ? 5 : 3.5, ACCENT);
 
   labels = placeLabels(marked, visible, places);
+  for (const label of labels.filter((label) => label.isDistant)) {
+    line(places[label.word], nearestIn(boxOf(label), places[label.word]), MUTED);
+  }
   for (const label of labels) write(label, marked.has(label.word) ? ACCENT : inkOf(label.word), 3);
   if (hovered !== NONE) {
     dot(places[hovered], 4, INK);
@@ -189,8 +226,8 @@ function dot([x, y], radius, colour) {
   pen.fill();
 }
 
-function line(from, to) {
-  pen.strokeStyle = ACCENT;
+function line(from, to, colour) {
+  pen.strokeStyle = colour;
   pen.beginPath();
   pen.moveTo(...from);
   pen.lineTo(...to);
@@ -212,49 +249,72 @@ function element(tag, ...children) {
 }
 
 function listItem(word, note = "") {
-  const button = element("button", element("span", words[word]), element("span", note));
-  button.disabled = !onMap(word);
-  button.onclick = () => {
-    goTo(word);
-    byId("chosen").focus(); // this button is gone, and Tab should go on from here
-  };
-  return element("li", button);
+  const row = element(onMap(word) ? "button" : "div", element("span", words[word]), element("span", note));
+  if (onMap(word)) {
+    row.onclick = () => {
+      goTo(word);
+      byId("chosen").focus(); // This button is gone, and Tab should go on from here.
+    };
+  }
+  return element("li", row);
 }
 
 function choose(word) {
-  [chosen, hovered] = [word, NONE];
+  [chosen, hovered, click] = [word, NONE, undefined];
   search("");
   byId("chosen").textContent = words[word] ?? "";
   const nearest = neighbours[word] ?? [];
   byId("neighbours").replaceChildren(...nearest.map(([other, cosine]) => listItem(other, cosine.toFixed(3))));
+  byId("absent").hidden = nearest.every(([other]) => onMap(other));
   byId("panel").scrollTop = 0;
+  try {
+    history.replaceState(null, "", `#${encodeURIComponent(words[word] ?? "")}`);
+  } catch {
+    // A page inside a notebook may have no address of its own.
+  }
 }
 
+// Zooms in until labels have room, but no further than keeps all of the word's neighbours in view.
 function goTo(word) {
-  const [x, y] = points[word];
-  const spacing = Math.sqrt((canvas.clientWidth * canvas.clientHeight) / points.length); // at zoom 1
-  view = { x, y, zoom: Math.max(1, WORD_SPACING / spacing) };
+  const size = [canvas.clientWidth, canvas.clientHeight];
+  const [xs, ys] = [0, 1].map((axis) => withNeighbours(word).map((near) => points[near][axis]));
+  const [x, y] = [xs, ys].map((values) => (Math.min(...values) + Math.max(...values)) / 2);
+  view = { x, y, zoom: 1 };
+  const room = size.map((pixels) => Math.max(pixels / 2, pixels - 2 * FRAME_MARGIN) / scale());
+  const fits = [xs, ys].map((values, axis) => room[axis] / (Math.max(...values) - Math.min(...values)));
+  const spacing = Math.sqrt((size[0] * size[1]) / points.length);
+  view.zoom = Math.min(Math.max(1, WORD_SPACING / spacing), ...fits);
   choose(word);
 }
 
-function search(text) {
+// The address holds the chosen word, so that a reload or a link brings it back.
+function followAddress() {
+  const named = new URLSearchParams(`word=${location.hash.slice(1)}`).get("word");
+  const word = named ? words.indexOf(named) : NONE;
+  if (word !== NONE && onMap(word)) goTo(word);
+}
+
+function search(text, insists = false) {
   const query = fold(text);
   const rank = (word) => [words[word] === text.trim(), folded[word] === query, folded[word].startsWith(query), true].indexOf(true);
   const found = query ? [...folded.keys()].filter((word) => folded[word].includes(query)) : [];
   matches = found.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_MATCHES);
   byId("matches").replaceChildren(...matches.map((word) => listItem(word)));
-  byId("status").textContent = query && !found.length ? "No such word on this map." : "";
+  let status = "";
+  if (query && folded[matches[0]] !== query && (insists || !matches.length)) {
+    status = `“${text.trim()}” is not on this map.${matches.length ? " These words contain it:" : ""}`;
+  }
+  byId("status").textContent = status;
   redraw();
 }
 
 byId("search").oninput = (event) => search(event.target.value);
 byId("search").onkeydown = ({ key, isComposing, target: box }) => {
   if (key !== "Enter" || isComposing) return;
-  search(box.value);
-  if (!matches.length) return;
+  search(box.value, true);
+  if (!matches.length || folded[matches[0]] !== fold(box.value)) return;
   goTo(matches[0]);
-  if (matchMedia("(pointer: coarse)").matches) box.blur(); // a phone's keyboard hides the map
-  else box.select();
+  canvas.focus(); // The keys now move the map, and a phone's keyboard goes away.
 };
 
 // Buttons and keys
@@ -275,11 +335,20 @@ const KEYS = new Map([
   ["Enter", () => choose(nearestDot(middle()))],
   ["Escape", () => choose(NONE)],
 ]);
-canvas.onkeydown = (event) => {
-  if (!KEYS.has(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  KEYS.get(event.key)();
-  hovered = nearestDot(middle()); // shows what Enter would choose
+// The keys work wherever the focus is, unless they mean something there. Other text starts a search.
+document.onkeydown = (event) => {
+  const { key, target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (target === byId("search") && (target.value || key.length === 1 || key === "Enter")) return;
+  if (key === "Enter" && target.tagName === "BUTTON") return;
+  if (KEYS.has(key)) {
+    event.preventDefault();
+    KEYS.get(key)();
+    hovered = nearestDot(middle()); // This shows what Enter would choose.
+  } else if (key.trim().length === 1) {
+    byId("search").value = "";
+    byId("search").focus();
+  }
 };
 
 // The mouse and fingers
@@ -322,7 +391,12 @@ canvas.onpointermove = (event) => {
   else hover(wordAt(placeOf(event)));
 };
 canvas.onpointerup = (event) => {
-  if (isClick && pressed.has(event.pointerId)) choose(wordAt(pressed.get(event.pointerId)));
+  if (isClick && pressed.has(event.pointerId)) {
+    const place = pressed.get(event.pointerId), word = wordAt(place, event.pointerType === "touch");
+    const label = labels.find((label) => label.word === word);
+    choose(word);
+    if (word !== NONE) click = { place, label };
+  }
   pressed.delete(event.pointerId);
 };
 canvas.onpointercancel = (event) => pressed.delete(event.pointerId);
@@ -341,5 +415,8 @@ groups.forEach((name, group) => {
   item.style.color = colourOf(group);
   byId("legend").append(item);
 });
-new ResizeObserver(redraw).observe(canvas);
+byId("absent").textContent = `Grey words are not among the ${points.length.toLocaleString("en")} on this map.`;
+new ResizeObserver(() => pan(0, 0)).observe(canvas);
+window.onhashchange = followAddress;
+followAddress();
 draw();
