@@ -2,8 +2,10 @@ import io
 import json
 import os
 import shutil
+import time
 import tracemalloc
 import zlib
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -62,13 +64,27 @@ def test_a_flip_in_any_byte_is_noticed():
                 kiln.kiln_from_bytes(content[:at] + bytes([content[at] ^ bits]) + content[at + 1 :])
 
 
-def test_a_mapped_file_is_verified_on_request(tmp_path):
+@pytest.mark.parametrize("remembered_from", [0, kiln.SMALLEST_REMEMBERED])
+def test_a_mapped_file_is_verified_once_and_again_if_it_changes(
+    remembered_from, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("WORDKILN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(kiln, "SMALLEST_REMEMBERED", remembered_from)
+    monkeypatch.setattr(kiln, "_checksums", checksums := Mock(wraps=kiln._checksums))
     ones().save(path := tmp_path / "v.kiln")
+    for _ in range(3):
+        assert wk.load(path, mmap=True)["w0"][0] == 1
+    assert checksums.call_count == (3 if remembered_from else 1)
+
+    time.sleep(0.02)  # The clock of a file system moves in steps.
     path.write_bytes(path.read_bytes().replace(np.float32(1).tobytes(), np.float32(2).tobytes(), 1))
-    assert wk.load(path, mmap=True)["w0"][0] == 2
-    for load in wk.load, wk.KeyedVectors.load, lambda p: kiln.read_kiln(p, True, verify=True):
+    for load in wk.load, wk.KeyedVectors.load, wk.load:
         with pytest.raises(wk.FormatError, match="'vectors' does not match its checksum"):
-            load(path)
+            load(path, mmap=True)
+
+    monkeypatch.setenv("WORDKILN_CACHE", f"{__file__}/cache")  # It cannot be written.
+    ones().save(path)
+    assert wk.load(path, mmap=True)["w0"][0] == 1
 
 
 @pytest.mark.parametrize("load", [wk.load, wk.KeyedVectors.load])

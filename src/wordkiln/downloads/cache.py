@@ -1,6 +1,5 @@
 """The user's cache: each name is fetched and converted once, and is a kiln file from then on."""
 
-import os
 import re
 import shutil
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from wordkiln.downloads.web import fetch_published
 from wordkiln.errors import FileError, FormatError, MissingFileError, OptionTypeError, import_extra
 from wordkiln.formats.fasttext import holds_classifier
 from wordkiln.formats.kiln import looks_like_kiln
+from wordkiln.io.cache import cache_folder
 from wordkiln.io.streams import reading
 from wordkiln.models.loading import load
 from wordkiln.runtime.checks import flag
@@ -48,7 +48,7 @@ def pretrained(
 def cached_file(name: str, progress: bool, refresh: bool) -> Path:
     """The kiln file of this name, which is made if need be."""
     stem, origin, fetch = _source(name)
-    target = _cache_folder() / f"{stem}.kiln"
+    target = cache_folder() / f"{stem}.kiln"
     if target.exists() and not refresh:
         return target
     # What was fetched stays in this folder until it is converted, so a lack of memory or of disk
@@ -95,11 +95,6 @@ def _source(name: str) -> tuple[str, str, Fetch]:
 
 def _quoted(name: str) -> str:
     return quote(name.removeprefix(SCHEME), safe="@")
-
-
-def _cache_folder() -> Path:
-    chosen = os.environ.get("WORDKILN_CACHE")
-    return Path(chosen or import_extra("pooch", "pretrained").os_cache("wordkiln")).expanduser()
 
 
 def _opened(path: Path) -> Any:

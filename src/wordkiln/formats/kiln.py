@@ -17,6 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from wordkiln.errors import FormatError
 from wordkiln.io.atomic import PathLike, replacing
+from wordkiln.io.cache import verified_once
 from wordkiln.io.streams import reading, split_member, writing
 from wordkiln.runtime.checks import flag
 from wordkiln.runtime.memory import memory_errors, memory_limit, require_memory
@@ -24,6 +25,7 @@ from wordkiln.runtime.threads import Pool
 
 FORMAT_VERSION = 2
 LARGEST_READ = 1 << 30  # a larger file is mapped, unless the caller says otherwise
+SMALLEST_REMEMBERED = 1 << 25  # a smaller mapped file is verified each time, in milliseconds
 
 _BLOCK_BYTES = 1 << 22  # each has a checksum, so this is a part of the format
 _CHECKSUMS = "checksums"
@@ -174,18 +176,22 @@ class _Place(NamedTuple):
 
 
 def read_kiln(path: PathLike, mmap: bool | None = None, *, verify: bool = False) -> KilnFile:
-    """Read the file and verify its checksums, or map it. By default only a large file is mapped.
+    """Read or map the file, and verify its checksums. By default only a large file is mapped.
 
-    Of a mapped file only the header is verified, unless `verify` asks for all. A compressed file is
-    always read.
+    A large mapped file is verified only the first time, unless `verify` asks for it again. A
+    compressed file is always read.
     """
     mmap = None if mmap is None else flag("mmap", mmap)
     with reading(path) as stream:
         if type(stream) is BufferedReader and stream.seekable():
-            size = os.fstat(stream.fileno()).st_size
+            status = os.fstat(stream.fileno())
+            size = status.st_size
             if mmap is None:
                 mmap = size > min(LARGEST_READ, memory_limit() / 2)
-            return _read(str(path), stream, size, mmap, verify)
+            if verify or not mmap or size < SMALLEST_REMEMBERED:
+                return _read(str(path), stream, size, mmap, verify=True)
+            with verified_once(path, status) as is_needed:
+                return _read(str(path), stream, size, mmap, verify=is_needed)
         start = stream.read(10)
         return kiln_from_bytes(start + stream.read() if looks_like_kiln(start) else b"", str(path))
 
@@ -221,10 +227,11 @@ def _read(path: str, stream: BufferedIOBase, size: int, mmap: bool, verify: bool
         places = _places(path, header, size - data_start)
         if mmap:
             data = np.asarray(np.memmap(stream, np.uint8, "r"))[data_start:]
+            stream.seek(data_start)
             contents = {name: data[place.start : place.end] for name, place in places.items()}
         else:
             contents = _allocated(path, places)
-        found = _checksums(path, contents, None if mmap else stream) if verify or not mmap else []
+        found = _checksums(path, contents, stream) if verify else []
         if metadata["format_version"] > 1 or _CHECKSUMS in contents:
             saved = np.frombuffer(contents.pop(_CHECKSUMS).tobytes(), "<u4").tolist()
             for number, (part, checksum) in enumerate([("header", zlib.crc32(text)), *found]):
@@ -278,15 +285,17 @@ def _allocated(path: str, places: dict[str, _Place]) -> Arrays:
         return {name: np.empty(place.end - place.start, np.uint8) for name, place in places.items()}
 
 
-def _checksums(path: str, contents: Arrays, source: BufferedIOBase | None) -> list[tuple[str, int]]:
-    """(part of the file, CRC-32) of each block. With a `source`, the blocks are filled from it."""
+def _checksums(path: str, contents: Arrays, source: BufferedIOBase) -> list[tuple[str, int]]:
+    """(part of the file, CRC-32) of each block. The blocks are filled from `source`."""
     blocks = [(name, block) for name, content in contents.items() for block in _blocks(content)]
     waiting, lock, found = enumerate(blocks), threading.Lock(), [0] * len(blocks)
 
     def check_next(_: object) -> None:
         with lock:  # one thread reads, in order, while the others check
             number, (_, block) = next(waiting)
-            if source is not None and source.readinto(block) < len(block):
+            if block.readonly:  # Reading a mapped block in place would keep it in memory.
+                block = np.empty(len(block), np.uint8).data
+            if source.readinto(block) < len(block):
                 raise _damaged(path, "it was cut short while it was read")
         found[number] = zlib.crc32(block)
 
