@@ -34,6 +34,8 @@ ENVIRONMENT = {
 
 MOST_WHEEL_BYTES = 2_000_000
 MOST_IMPORT_MS = 50
+# All the extras for users, but for those that bring a large library: torch, spacy and umap.
+EXTRAS_AT_LOWEST = ("test", "plot", "index", "chinese", "japanese", "pretrained", "ray", "remote")
 # The arithmetic is that of setup.py.
 C_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Icsrc"]
 STRICT = ["-pedantic-errors", "-Wvla", "-Werror"]
@@ -214,6 +216,15 @@ def check_python(version):
     run_tests(install(f"python{version}", version, f"{wheel('3.11')}[test]"))
 
 
+def check_lowest_versions():
+    """Each dependency, and each extra's, at the lowest version that pyproject.toml allows."""
+    extras = [f"--extra={name}" for name in EXTRAS_AT_LOWEST]
+    project = ["--resolution=lowest-direct", "-r", SOURCE / "pyproject.toml", *extras]
+    programs = install("lowest", "3.11", *project)
+    run("uv", "pip", "install", "--no-deps", "--python", programs.parent, wheel("3.11"))
+    run_tests(programs)
+
+
 def check_free_threaded():
     programs = install("free-threaded", "3.14t", f"{wheel('3.14t')}[test]", "--only-binary=:all:")
     modules = [f"wordkiln._native.{path.stem}" for path in SOURCE.glob("src/**/*.pyx")]
@@ -331,6 +342,7 @@ STAGES = {
     "python3.12": partial(check_python, "3.12"),
     "python3.13": partial(check_python, "3.13"),
     "python3.15": partial(check_python, "3.15"),
+    "lowest": check_lowest_versions,
     "free-threaded": check_free_threaded,
     "sdist": lambda: check_source_install("from-sdist", sdist()),
     "git": lambda: check_source_install("from-git", f"git+{SOURCE.as_uri()}"),
