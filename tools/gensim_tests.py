@@ -16,6 +16,7 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 from types import ModuleType
 from unittest.mock import MagicMock
@@ -40,6 +41,9 @@ def stand_in() -> None:
     package.test = sys.modules["gensim.test"] = ModuleType("gensim.test")
     package.test.__path__ = [str(tests)]
     sys.modules["gensim.corpora"] = MagicMock()  # for a fixture that only topic models' tests use
+    # The tests also use two of gensim's helpers that have nothing to do with embeddings.
+    package.utils.check_output = subprocess.check_output
+    package.utils.RepeatCorpus = lambda corpus, count: list(islice(cycle(corpus), count))
 
 
 def pytest_configure() -> None:

@@ -1,26 +1,22 @@
 """Tokenizers, and the small helpers that programs take from `gensim.utils`."""
 
-import builtins
 import io
 import re
-import subprocess
+import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
-from itertools import cycle, islice
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from wordkiln.compat.gensim._base.storage import SaveLoad
 from wordkiln.io.atomic import PathLike, replacing
-from wordkiln.io.streams import COMPRESSIONS, compressing, reading, writing
+from wordkiln.io.streams import writing
 
 __all__ = [
     "RULE_DEFAULT",
     "RULE_DISCARD",
     "RULE_KEEP",
-    "ClippedCorpus",
-    "RepeatCorpus",
     "SaveLoad",
     "deaccent",
     "keep_vocab_item",
@@ -36,6 +32,8 @@ __all__ = [
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2  # a trim rule's answers
 
 _LETTERS = re.compile(r"[^\W\d]+")
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_OPENERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": _ZSTD}
 
 
 def to_unicode(text: str | bytes, encoding: str = "utf8", errors: str = "strict") -> str:
@@ -99,68 +97,9 @@ def save_as_line_sentence(corpus: Iterable[Iterable[str]], filename: PathLike) -
         stream.writelines(f"{' '.join(sentence)}\n".encode() for sentence in corpus)
 
 
-class _Owning(io.RawIOBase):
-    """A stream that closes, with itself, the files under it."""
-
-    def __init__(self, stream: Any, opened: ExitStack, is_read: bool) -> None:
-        self._stream, self._opened, self._is_read = stream, opened, is_read
-
-    def readable(self) -> bool:
-        return self._is_read
-
-    def writable(self) -> bool:
-        return not self._is_read
-
-    def readinto(self, buffer: Any) -> Any:
-        return self._stream.readinto(buffer)
-
-    def write(self, data: Any) -> Any:
-        return self._stream.write(data)
-
-    def close(self) -> None:
-        super().close()
-        self._opened.close()
-
-
 def open(uri: PathLike, mode: str = "r", encoding: str | None = None, **options: Any) -> Any:
     """Open a local file, compressed as its ending says. An encoding makes it a text file."""
     path, is_text = Path(uri).expanduser(), bool(encoding) or "b" not in mode
-    mode, stack = mode.replace("b", "").replace("t", "") + "b", ExitStack()
-    stream: Any
-    if path.suffix.lower() not in COMPRESSIONS:
-        stream = builtins.open(path, mode)  # noqa: SIM115
-    elif mode == "rb":
-        stream = io.BufferedReader(_Owning(stack.enter_context(reading(path)), stack, True))
-    else:
-        stream = stack.enter_context(path.open(mode))
-        packed = stack.enter_context(compressing(stream, path))
-        stream = io.BufferedWriter(_Owning(packed, stack, False))
+    library = import_module(_OPENERS.get(path.suffix.lower(), "io"))
+    stream = library.open(path, mode.replace("b", "").replace("t", "") + "b")
     return io.TextIOWrapper(stream, encoding or "utf-8", **options) if is_text else stream
-
-
-def check_output(stdout: Any = subprocess.PIPE, *popenargs: Any, **kwargs: Any) -> Any:
-    """What a command prints. It raises if the command fails."""
-    return subprocess.run(*popenargs, **{"stdout": stdout, "check": True, **kwargs}).stdout
-
-
-class RepeatCorpus(SaveLoad):
-    """The first `reps` documents of the corpus repeated without end."""
-
-    def __init__(self, corpus: Iterable[Any], reps: int) -> None:
-        self.corpus, self.reps = corpus, reps
-
-    def __iter__(self) -> Iterator[Any]:
-        return islice(cycle(self.corpus), self.reps)
-
-
-class ClippedCorpus(SaveLoad):
-    """The first `max_docs` documents."""
-
-    def __init__(self, corpus: Any, max_docs: int | None = None) -> None:
-        self.corpus, self.max_docs = corpus, max_docs
-
-    def __iter__(self) -> Iterator[Any]:
-        return islice(self.corpus, self.max_docs)
-
-    def __len__(self) -> int:
-        return len(range(len(self.corpus))[: self.max_docs])
