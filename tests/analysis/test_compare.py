@@ -173,3 +173,10 @@ def test_the_picture_has_each_neighbourhood_at_its_own_end(planted):
     assert "no more than chance" in wk.plot.shift(planted, "t4w4").axes[0].get_title("left")
     with pytest.raises(wk.OptionTypeError, match="compare returns"):
         wk.plot.shift(planted.vectors[0], "t0w1")
+
+
+def test_corpora_with_different_phrases_are_refused():
+    texts = ["new york is big", "we like new york"] * 20
+    joined = wk.Corpus(texts, phrases=wk.Phrases(threshold=0.01))
+    with pytest.raises(wk.OptionError, match="different phrases"):
+        wk.compare(joined, wk.Corpus(texts))

@@ -98,19 +98,13 @@ def test_no_word_is_lost_and_no_heading_or_score_is_a_word(tmp_path, text, words
     assert debias.read_words(path) == words
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("term\nexam", ["term", "exam"]),
-        ("word\nphrase", ["phrase"]),
-        ("nurse\ndoctor,0.1\npilot,0.2", ["nurse", "doctor", "pilot"]),
-        ("nurse,n/a\ndoctor,0.1\npilot,0.2", ["doctor", "pilot"]),
-    ],
-)
-def test_a_first_line_that_could_be_either_gets_a_warning(tmp_path, text, words):
+@pytest.mark.parametrize("text", ["term\nexam", "word\nphrase", "nurse\ndoctor,0.1\npilot,0.2"])
+def test_a_first_line_that_could_be_either_is_refused(tmp_path, text):
     (path := tmp_path / "list.txt").write_text(text)
-    with pytest.warns(wk.WordkilnWarning, match="line 1"):
-        assert debias.read_words(path) == words
+    with pytest.raises(wk.FormatError, match=r"line 1.*could be a header"):
+        debias.read_words(path)
+    path.write_text(f"# {text}")
+    assert len(debias.read_words(path)) == text.count("\n")
 
 
 @pytest.mark.parametrize("text", ["word,score\n", "score\n0.4\n0.1", "word,score\n,0.4\n,0.1\n"])

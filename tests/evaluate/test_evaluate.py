@@ -51,3 +51,25 @@ def test_a_faulty_first_pair_does_not_pass_for_headings(glove, tmp_path):
     (tmp_path / "p").write_text(pairs)
     with pytest.warns(wk.WordkilnWarning, match="line 1 has no rating"):
         wk.evaluate.word_pairs(glove, tmp_path / "p")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,c,d\nman,king,woman,queen",
+        "Word 1;Word 2;Word 3;Word 4\nman;king;woman;queen",
+        "d,c,b,a\nqueen,woman,king,man",
+    ],
+)
+def test_a_header_is_no_question(tmp_path, text):
+    keys, rows = ["man", "king", "woman", "queen", "a"], [[1, 0], [1, 1], [-1, 0], [-1, 1], [0, -1]]
+    (path := tmp_path / "questions.csv").write_text(text)
+    score = wk.evaluate.analogies(wk.KeyedVectors(keys, rows), path)
+    assert (score.correct, score.total) == (1, 1)
+
+
+def test_other_ways_to_write_a_digit_or_an_accent_lose_nothing(tmp_path):
+    vectors = wk.KeyedVectors(["café", "tea", "car"], [[1, 0], [1, 1], [-1, 1]])
+    (path := tmp_path / "rated.tsv").write_text("café\ttea\t７．５\ntea\tcar\t2\n", "utf-8")
+    assert wk.evaluate.word_pairs(vectors, path).answered == 2
+    assert wk.debias.direction(vectors, [("cafe\u0301", "car")])[0] > 0

@@ -203,7 +203,7 @@ def test_the_exported_tokenizer_on_a_long_text(phrases):
 
 
 def test_what_a_folder_cannot_hold_is_told(tmp_path):
-    with pytest.warns(wk.WordkilnWarning, match="your own tokenizer"):
+    with pytest.raises(wk.FormatError, match="cannot hold this tokenizer"):
         wk.export.static_model(vectors(tokenizer=list), tmp_path / "own")
     with pytest.warns(wk.WordkilnWarning, match="capitals, such as 'Cat'"):
         wk.export.static_model(wk.KeyedVectors(KEYS, vectors().vectors), tmp_path / "cased")

@@ -75,3 +75,9 @@ def test_an_error_names_the_file_that_failed_and_leaves_none(tmp_path):
     projector, static = printed.splitlines()
     assert "vectors.tsv: " in projector and "model.safetensors: " in static
     assert not list(tmp_path.iterdir())
+
+
+def test_a_static_model_is_exported_with_its_own_tokenizer(folder):
+    wk.export.static_model(wk.KeyedVectors.load(folder), folder / "again", normalize=True)
+    wk.export.static_model(wk.KeyedVectors.load(folder / "again"), folder / "third")
+    assert wk.KeyedVectors.load(folder / "third").embed("Up!") == pytest.approx([0.6, -0.8])

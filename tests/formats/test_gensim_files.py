@@ -111,8 +111,10 @@ def test_the_documents_of_a_doc2vec_are_offered(tmp_path):
     documents = [models.doc2vec.TaggedDocument(s, [f"d{n}"]) for n, s in enumerate(SENTENCES)]
     model = models.Doc2Vec(documents, vector_size=4, workers=1)
     model.save(str(tmp_path / "m"), sep_limit=1)
-    with pytest.warns(wk.WordkilnWarning, match="documents=True"):
-        assert_same(wk.KeyedVectors.load(tmp_path / "m"), model.wv)
+    assert_same(wk.KeyedVectors.load(tmp_path / "m"), model.wv)
+    models.Doc2Vec(documents, dm=0, vector_size=4, workers=1).save(str(tmp_path / "no words"))
+    with pytest.raises(wk.FormatError, match=r"random\. documents=True"):
+        wk.KeyedVectors.load(tmp_path / "no words")
     assert_same(wk.KeyedVectors.load(tmp_path / "m", documents=True), model.dv)
     assert list(wk.KeyedVectors.load(SAMPLES / "doc2vec_old", documents=True)) == list(range(300))
     (tmp_path / "m.dv.vectors.npy").unlink()

@@ -132,7 +132,7 @@ def test_integer_keys_are_written_as_text(format, tmp_path):
         KeyedVectors([7, "7"], [[1], [2]]).save(tmp_path / "v", format)
 
 
-def test_a_matrix_without_keys_warns(tmp_path):
-    np.savetxt(tmp_path / "v.txt", ROWS)
-    with pytest.warns(wk.WordkilnWarning, match="numpy.loadtxt"):
+def test_a_matrix_without_keys_is_refused(tmp_path):
+    np.savetxt(tmp_path / "v.txt", [[0, 0, 0], [0.5, 1, 1], [-0.25, 2, 1]], "%g")
+    with pytest.raises(wk.FormatError, match=r"numpy\.loadtxt"):
         KeyedVectors.load(tmp_path / "v.txt")

@@ -101,3 +101,11 @@ def test_quantized_glove_scores_as_well(data):
         wk.evaluate.word_pairs(v, data / "eval/men.txt") for v in (vectors, vectors.quantize())
     )
     assert after.spearman > before.spearman - 0.005
+
+
+def test_too_few_anchors_for_a_rotation_are_refused():
+    vectors = wk.KeyedVectors(list("abcd"), np.random.default_rng(0).normal(size=(4, 9)))
+    with pytest.raises(wk.OptionError, match="3 anchors cannot fix"):
+        wk.align(vectors, vectors, anchors=list("abcc"))
+    mirrored = wk.KeyedVectors(list("abcd"), -vectors.vectors)  # Every key is an anchor.
+    np.testing.assert_allclose(wk.align(mirrored, vectors).vectors, vectors.vectors, atol=1e-4)

@@ -12,7 +12,7 @@ import numpy as np
 from wordkiln.analysis.changes import context_features, missing_words, scores_of, vectors_by_corpus
 from wordkiln.analysis.occurrences import Occurrences, pooled
 from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of, read_with
-from wordkiln.errors import CorpusError, UnknownWordError, did_you_mean, warn
+from wordkiln.errors import CorpusError, OptionError, UnknownWordError, did_you_mean
 from wordkiln.formats.keys import Key
 from wordkiln.io.pickling import public
 from wordkiln.models.word2vec.model import Word2Vec
@@ -163,8 +163,8 @@ def compare(
 def _corpora(a: Corpus | Source, b: Corpus | Source, column: str | int | None) -> list[Corpus]:
     given = [pipeline_of(source) for source in (a, b) if isinstance(source, Corpus)]
     if len(given) == 2 and [*map(set, given[0].phrases)] != [*map(set, given[1].phrases)]:
-        warn(
-            "The corpora have joined different phrases, so their words will seem to have changed. "
+        raise OptionError(
+            "The corpora have joined different phrases, so their words would seem to have changed. "
             "Pass one Corpus and one bare source, which then gets the same phrases."
         )
     like = given[0] if given else None

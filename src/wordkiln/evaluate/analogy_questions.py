@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.errors import FormatError
 from wordkiln.evaluate import matching
+from wordkiln.formats.keys import Key
 from wordkiln.io.atomic import PathLike
 from wordkiln.io.tables import read_rows
 from wordkiln.runtime.checks import flag
 from wordkiln.vectors import queries, search
 from wordkiln.vectors.keyed import table_of
 from wordkiln.vectors.lookup import VectorsLike, as_vectors
+from wordkiln.vectors.table import Table
+
+_HEADING = re.compile(r"(?:(?:word|term|w)[ _]?)?([a-d]|(?<!^)[1-4])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,9 +63,29 @@ def analogies(
     fold, end = flag("case_insensitive", case_insensitive), queries.row_limit(restrict_vocab)
     names, questions = read_questions(path)
 
-    spellings = [matching.spelling(key, fold) for key in table.keys[:end]]
+    spell = partial(matching.spelling, case_insensitive=fold)
+    known, right = answer_questions(table, table.keys[:end], questions, spell, multiply)
+    matching.warn_of_low_coverage(path, int(known.sum()), len(known), "questions")
+
+    members: dict[str, list[int]] = {}
+    for number, name in enumerate(names):
+        if name:
+            members.setdefault(name, []).append(number)
+    sections = {name: _score(right[own], known[own], {}) for name, own in members.items()}
+    return _score(right, known, sections)
+
+
+def answer_questions(
+    table: Table,
+    keys: Sequence[Key],
+    questions: list[list[str]],
+    spell: Callable[[Key], str],
+    multiply: bool,
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Which questions have only words among `keys`, the table's first, and which come out right."""
+    spellings, end = list(map(spell, keys)), len(keys)
     first = matching.first_rows(spellings)
-    row_of = cache(lambda word: first.get(matching.spelling(word, fold), -1))
+    row_of = cache(lambda word: first.get(spell(word), -1))
     rows = np.array([[row_of(word) for word in question] for question in questions], np.int32)
     known = np.asarray((rows >= 0).all(axis=1))
     right = np.zeros(len(rows), np.bool_)
@@ -70,14 +96,7 @@ def analogies(
         np.array([first[spelling] for spelling in spellings], np.int32),
         multiply,
     )
-    matching.warn_of_low_coverage(path, int(known.sum()), len(known), "questions")
-
-    members: dict[str, list[int]] = {}
-    for number, name in enumerate(names):
-        if name:
-            members.setdefault(name, []).append(number)
-    sections = {name: _score(right[own], known[own], {}) for name, own in members.items()}
-    return _score(right, known, sections)
+    return known, right
 
 
 def _score(
@@ -89,14 +108,18 @@ def _score(
 
 def read_questions(path: PathLike) -> tuple[list[str], list[list[str]]]:
     """Each question's section, and its four words."""
-    names, questions, section = [], [], ""
+    names: list[str] = []
+    questions: list[list[str]] = []
+    section, order = "", [0, 1, 2, 3]
     for number, fields, line in read_rows(path, 4):
         words = [word for word in fields if word]
         if words and words[0].startswith(":") and (len(words) != 4 or words[0] == ":"):
             section = " ".join(words)[1:].strip()
+        elif not (questions or section) and (headed := _order_of_headings(words)):
+            order = headed
         elif len(words) == 4:
             names.append(section)
-            questions.append(words)
+            questions.append([words[at] for at in order])
         else:
             raise FormatError(
                 f"{path}, line {number}: a question has 4 words, and {line.strip()[:80]!r} has "
@@ -105,3 +128,10 @@ def read_questions(path: PathLike) -> tuple[list[str], list[list[str]]]:
     if not questions:
         raise FormatError(f"{path} holds no questions. Each is a line of four words.")
     return names, questions
+
+
+def _order_of_headings(words: list[str]) -> list[int] | None:
+    """The places of the four columns, if this is a header such as "a,b,c,d" or "word1,..."."""
+    marks = [found[1].lower() if (found := _HEADING.fullmatch(word)) else "" for word in words]
+    is_header = sorted(marks) in (list("abcd"), list("1234"))
+    return sorted(range(4), key=marks.__getitem__) if is_header else None

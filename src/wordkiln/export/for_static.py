@@ -10,6 +10,7 @@ from safetensors.numpy import save_file
 from wordkiln.errors import FormatError
 from wordkiln.export.shared import exportable, pipeline_of, text_keys, write_folder
 from wordkiln.export.static_tokenizer import tokenizer_json
+from wordkiln.formats.model2vec import StaticTokenizer
 from wordkiln.io.atomic import PathLike
 from wordkiln.runtime.checks import flag
 from wordkiln.vectors.lookup import VectorsLike
@@ -22,19 +23,22 @@ def static_model(kv: VectorsLike, folder: PathLike, *, normalize: bool = False) 
     """
     kv = exportable(kv)
     keys = text_keys(kv, "A static model")
+    own = (pipeline := pipeline_of(kv)).tokenizer
+    max_length = own.max_length if isinstance(own, StaticTokenizer) else None
+    normalize = flag("normalize", normalize) or (isinstance(own, StaticTokenizer) and own.normalize)
     if "" in kv:
         raise FormatError("A static model cannot hold the empty key.")
     modules = [("", "StaticEmbedding")]
-    if normalize := flag("normalize", normalize):
+    if normalize:
         modules.append(("1_Normalize", "Normalize"))
     documents = {
-        "tokenizer.json": tokenizer_json(keys, pipeline_of(kv)),
+        "tokenizer.json": tokenizer_json(keys, pipeline),
         "config.json": {
             "model_type": "model2vec",
             "architectures": ["StaticModel"],
             "hidden_dim": kv.vector_size,
             "normalize": normalize,
-            "max_length": None,
+            "max_length": max_length,
         },
         "modules.json": [
             {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}

@@ -10,7 +10,8 @@ from typing import Any
 from wordkiln.data.phrases import Pairs, connectors_in
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.tokenizers import INVISIBLE, WORD
-from wordkiln.errors import warn
+from wordkiln.errors import FormatError
+from wordkiln.formats.model2vec import StaticTokenizer
 
 Json = dict[str, Any]
 
@@ -28,11 +29,13 @@ def tokenizer_json(keys: list[str], pipeline: Pipeline) -> Json:
     So this is a BPE model without merges, whose every token is a space and a whole word: an unknown
     word falls apart into letters, which are not tokens, and is dropped.
     """
-    if pipeline.tokenizer not in ("words", "whitespace"):
-        which = "your own" if callable(pipeline.tokenizer) else f'the "{pipeline.tokenizer}"'
-        warn(
-            f"A folder cannot hold {which} tokenizer, so the exported model splits at whitespace. "
-            'Give it " ".join(tokens).'
+    if isinstance(own := pipeline.tokenizer, StaticTokenizer) and own.keys == keys:
+        return own.settings
+    if own not in ("words", "whitespace"):
+        which = "this" if callable(own) else f'the "{own}"'
+        raise FormatError(
+            f"A static model's folder cannot hold {which} tokenizer, so it would misread texts. To "
+            'give it " ".join(tokens) instead, load the vectors with tokenizer="whitespace".'
         )
     token, gap, steps = f"[^{_SPACE}]++", f"[{_SPACE}]+", []
     if pipeline.tokenizer == "words":

@@ -64,10 +64,10 @@ def read_pickle(path: PathLike, data: bytes, documents: bool = False) -> StoredV
             raise OptionError(f"{path} holds a {name}, not a Doc2Vec. Leave out documents=True.")
         if of_documents and documents:
             chosen = of_documents
-        elif of_documents:
-            warn(
-                f"{path} is a Doc2Vec, and these are its word vectors. "
-                "documents=True gives the rest."
+        elif of_documents and model.value("sg") and not model.value("dbow_words"):
+            raise FormatError(
+                f"{path} is a Doc2Vec that trained no word vectors (dm=0 without dbow_words), so "
+                "they are random. documents=True gives the vectors of its documents."
             )
         return _stored(chosen, name)
 

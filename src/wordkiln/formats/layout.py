@@ -13,6 +13,7 @@ SAMPLE_BYTES = 1 << 20  # holds a whole row of the largest size
 
 NUMBER = re.compile(rb"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _LIKE_NUMBER = re.compile(rb"[-+]?([.,]?\d[\d.,]*([eE][-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_FRACTION = re.compile(rb"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t]*(\r*\n|\r|\Z)")
 _FIRST_FIELD = re.compile(rb"^[ \t]*[^ \t]*")
 _UNREADABLE = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
@@ -50,6 +51,13 @@ def sniff(path: PathLike, sample: bytes, binary: bool | None = None) -> Layout:
         raise FormatError(f"{path} has no header, which word2vec's binary needs. Is it text?")
     elif is_text:
         count, width = None, Counter(filter(None, widths)).most_common(1)[0][0]
+        fractions = sum(bool(_FRACTION.fullmatch(_fields(line)[0])) for line in lines)
+        if 2 * fractions > len(widths) > 1:
+            raise FormatError(
+                f"The lines of {path} start with numbers, not with keys. Use KeyedVectors(keys, "
+                "numpy.loadtxt(path)). If those are the keys, add a first line with the number of "
+                "rows and of dimensions."
+            )
     else:
         raise FormatError(
             f"{path} is in no known format of vectors: it starts with {sample[:40]!r}. In a text "

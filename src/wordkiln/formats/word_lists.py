@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wordkiln.errors import FormatError, warn
+from wordkiln.errors import FormatError
 from wordkiln.io.atomic import PathLike
 from wordkiln.io.streams import ending_of
 from wordkiln.io.tables import Row, split_header, split_rows
@@ -165,39 +165,37 @@ def _has_score(cells: list[str]) -> bool:
 
 
 def _header_and_body(path: PathLike, rows: list[Row], pairs: bool) -> tuple[list[str], list[Row]]:
-    """A first line that could be a header as well as data gets a warning."""
+    """A first line that could be a header as well as data is refused."""
     for at, row in enumerate(rows[:5]):
         if _is_surely_header(row.cells) and (len(rows) > 1 or len(row.cells) <= 3):
             return row.cells, [below for below in rows[at + 1 :] if below.cells != row.cells]
     if rows and 2 * sum(_has_score(row.cells) for row in rows) >= len(rows):
         headings, body = split_header(path, rows, _has_score, _OTHER_HEADING.fullmatch, "score")
-        if headings or len(body) == len(rows):
-            return headings, body
-        warn(
-            f'{path}, line {rows[0].number} is read as words. If it is a title, start it with "# ".'
-        )
-        return [], rows
+        if len(body) < len(rows) and not headings:
+            raise _unclear(path, rows[0])
+        return headings, body
 
     width = max((sum(map(bool, row.cells)) for row in rows), default=0)
     at = next((at for at, row in enumerate(rows) if not _may_be_title(row, width)), len(rows))
     if at >= min(len(rows) - 1, 5):
         return [], rows
-    number, cells, line = rows[at]
+    _, cells, line = rows[at]
     named = [found[1].lower() for found in map(_WORD_HEADING.fullmatch, cells) if found]
     if all(name in _AS_OFTEN_WORDS for name in named) or (pairs and len(named) < 2):
         return [], rows
     stands_out = line[:1].isupper() and all(row.line.islower() for row in rows[at + 1 :])
     is_table = ending_of(path) in (".csv", ".tsv")
-    if stands_out or (is_table and named == ["word"] == [line.strip().lower()]):
+    if stands_out or (is_table and len(named) == width):
         return cells, rows[at + 1 :]
-    if "word" in named or (is_table and len(named) == width):
-        warn(
-            f"{path}, line {number}: {line.strip()!r} is taken for a header. If it belongs to the "
-            "list, move it further down."
-        )
-        return cells, rows[at + 1 :]
-    warn(f'{path}, line {number} is read as words. If it is a header, start it with "# ".')
-    return [], rows
+    raise _unclear(path, rows[at])
+
+
+def _unclear(path: PathLike, row: Row) -> FormatError:
+    return FormatError(
+        f"{path}, line {row.number}: {row.line.strip()[:80]!r} could be a header, or belong to the "
+        'list. Start a header or a title with "# ". Move a word further down, or give it a score '
+        "if the others have one."
+    )
 
 
 def _may_be_title(row: Row, width: int) -> bool:

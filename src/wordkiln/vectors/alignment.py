@@ -99,10 +99,11 @@ def _anchor_keys(
             "source and target have no anchor in common. Pass anchors=, a list of "
             "(source key, target key) pairs that they know."
         )
-    if len(from_keys) < source.vector_size:
-        warn(
-            f"{len(from_keys)} anchors cannot fix a rotation in {source.vector_size} dimensions, "
-            "so the other keys' places are partly arbitrary."
+    if (count := len(set(from_keys))) < min(source.vector_size, len(source)):
+        raise OptionError(
+            f"{count} anchors cannot fix a rotation in {source.vector_size} dimensions, so the "
+            f"other keys' places would be arbitrary. Give at least {source.vector_size} anchors, "
+            "or use vectors of fewer dimensions."
         )
     return from_keys, to_keys
 

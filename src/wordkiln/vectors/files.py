@@ -42,7 +42,6 @@ from wordkiln.vectors.table import Ngrams, Table
 
 Wanted = Callable[[Key], bool]
 
-_FRACTION = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
@@ -120,11 +119,6 @@ def _load_other(path: PathLike, stream: BufferedIOBase, sample: bytes, request: 
         stored = glove.read_glove(path, sample + stream.read(), vocabulary)
     else:
         stored = read_rows(path, stream, sample, request.limit, request.wanted, request.binary)
-        if len(stored.keys) > 1 and all(_FRACTION.fullmatch(str(key)) for key in stored.keys):
-            warn(
-                f"The keys of {path} are all numbers, such as {stored.keys[0]}. If its rows have "
-                "no keys, use KeyedVectors(keys, numpy.loadtxt(path))."
-            )
         return _checked(path, Table(stored.keys, stored.matrix))
     return _checked(path, _selected(table_from_stored(path, stored), request))
 

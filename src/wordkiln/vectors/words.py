@@ -40,6 +40,7 @@ def typed_row(table: Table, word: Key) -> int | None:
     index = table.index
     if word in index or not isinstance(word, str):
         return index.get(word)
+    word = unicodedata.normalize("NFC", word)  # A Mac may write an accent apart from its letter.
     # Where the vectors tell "Rose" from "rose", one must not stand in for the other.
     plain = word.strip() if table.has_capitals else word.strip().lower()
     row = index.get(plain, index.get("_".join(plain.split())))

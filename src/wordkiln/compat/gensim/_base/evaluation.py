@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,12 @@ import numpy as np
 
 from wordkiln.compat.gensim._base.queries import Queries
 from wordkiln.errors import FormatError, warn
-from wordkiln.evaluate.analogy_questions import read_questions
+from wordkiln.evaluate.analogy_questions import answer_questions, read_questions
 from wordkiln.evaluate.matching import first_rows
 from wordkiln.evaluate.rated_pairs import parse_number
 from wordkiln.io.atomic import PathLike
 from wordkiln.io.text import checked_encoding, lines
 from wordkiln.runtime.checks import OneOf
-from wordkiln.vectors import search
 
 _METHODS = OneOf("most_similar", "most_similar_cosmul")
 
@@ -36,20 +36,9 @@ class Evaluations(Queries):
         """The accuracy, and each section's right and wrong questions; last, those of them all."""
         multiply = _METHODS("similarity_function", similarity_function) != "most_similar"
         names, questions = read_questions(analogies)
-        asked = [tuple(_spelling(word, case_insensitive) for word in words) for words in questions]
-        spellings = [_spelling(key, case_insensitive) for key in self.index_to_key[:restrict_vocab]]
-        first = first_rows(spellings)
-        rows = np.array([[first.get(word, -1) for word in words] for words in asked], np.int32)
-        known = (rows >= 0).all(axis=1)
-        right = np.zeros(len(rows), np.bool_)
-        table = self._table()
-        right[known] = rows[known, 3] == search.answer_analogies(
-            table.matrix[:restrict_vocab],
-            table.scales[:restrict_vocab],
-            np.ascontiguousarray(rows[known, :3]),
-            np.array([first[spelling] for spelling in spellings], np.int32),
-            multiply,
-        )
+        spell = partial(_spelling, case_insensitive=case_insensitive)
+        keys, asked = self.index_to_key[:restrict_vocab], [tuple(map(spell, q)) for q in questions]
+        known, right = answer_questions(self._table(), keys, questions, spell, multiply)
         sections: dict[str, dict[str, Any]] = {
             name: {"section": name, "correct": [], "incorrect": []} for name in names
         }
