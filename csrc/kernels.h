@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "classifier/training.h"
+#include "contrastive.h"
 #include "doc2vec.h"
 #include "fixed_point.h"
 #include "glove.h"
@@ -26,6 +27,7 @@ typedef struct {
     void (*fit_document)(const wk_learning *, const wk_chunk_job *, float *vector, float **parts);
     void (*train_glove)(const wk_glove_job *, wk_tally *);
     void (*train_classifier)(const wk_classifier_job *, wk_tally *);
+    void (*train_encoder)(const wk_encoder_batch *, int phase, int part, int parts);
     void (*find_spectrum)(const float *rows, int32_t count, float *scratch, const wk_spectrum *);
     float (*add_copy)(float *sum, const float *change, const wk_spectrum *);
     void (*damp_change)(float *sum, int32_t copies, float squares, float curvature, float lag,

@@ -12,6 +12,7 @@ const wk_kernels KERNEL_TABLE(fixed) = {FOR_ANY_WEIGHT};
 #else
 
 #include "kernels/classifier.h"
+#include "kernels/contrastive.h"
 #include "kernels/glove.h"
 #include "kernels/inference.h"
 #include "kernels/merge.h"
@@ -33,6 +34,7 @@ const wk_kernels KERNEL_TABLE(kernels) = {
     .fit_document = fit_document,
     .train_glove = train_glove,
     .train_classifier = train_classifier,
+    .train_encoder = train_encoder,
     .find_spectrum = find_spectrum,
     .add_copy = add_copy,
     .damp_change = damp_change,

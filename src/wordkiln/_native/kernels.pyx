@@ -21,6 +21,7 @@ cdef extern from "kernels.h" nogil:
         void (*fit_document)(const void *, const void *, float *, float **) noexcept nogil
         void (*train_glove)(const void *, wk_tally *) noexcept nogil
         void (*train_classifier)(const void *, wk_tally *) noexcept nogil
+        void (*train_encoder)(const void *, int, int, int) noexcept nogil
         void (*find_spectrum)(const float *, int32_t, float *, const void *) noexcept nogil
         float (*add_copy)(float *, const float *, const void *) noexcept nogil
         void (*damp_change)(float *, int32_t, float, float, float, const void *) noexcept nogil
@@ -72,3 +73,4 @@ include "word2vec.pxi"
 include "doc2vec.pxi"
 include "glove.pxi"
 include "classifier.pxi"
+include "contrastive.pxi"

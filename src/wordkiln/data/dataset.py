@@ -82,6 +82,11 @@ def dataset_of(text: Encoded) -> Dataset:
     A table or an iterable keeps its empty rows. Of text files, a corpus holds only the lines that
     have a token, so those are its rows.
     """
+    return Dataset(*_without_negatives(text.ids, row_bounds(text), None))
+
+
+def row_bounds(text: Encoded) -> Offsets:
+    """Where each of those rows starts in `text.ids`, and the last ends. End marks are within."""
     ends, done = [np.zeros(1, np.int64)], 0
     for stretch in stretches(text.ids):
         ends.append(done + 1 + np.flatnonzero(stretch < 0))
@@ -90,7 +95,7 @@ def dataset_of(text: Encoded) -> Dataset:
     if (text.ids[bounds[1:] - 1] == DOCUMENT_END).all():
         places = text.empty_documents - np.arange(len(text.empty_documents))
         bounds = np.insert(bounds, places, bounds[places])
-    return Dataset(*_without_negatives(text.ids, bounds, None))
+    return bounds
 
 
 def _offsets(lengths: Sequence[int] | Offsets) -> Offsets:

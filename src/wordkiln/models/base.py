@@ -243,6 +243,13 @@ class Model(_Stateful[AnyWeights], ABC):
     def _starting_weights(self, task: Task[AnyWeights]) -> AnyWeights:
         """Weights for the task's vocabulary. They must share no array with the previous state."""
 
+    def _preparing(
+        self, task: Task[AnyWeights], weights: AnyWeights, progress: bool | None
+    ) -> Iterable[AnyWeights]:
+        """Slow work that the job needs done first, as a series of weights that checkpoints keep.
+        After a resume it is given those that were saved last."""
+        return ()
+
     @abstractmethod
     def _job(self, task: Task[AnyWeights], weights: AnyWeights) -> Job[AnyWeights]:
         """What trains those weights on the task's data. The engine picks its schedule."""
@@ -333,6 +340,8 @@ def learn(
             model._state = previous
 
     if not position.finished:
+        steps = settled._preparing(task, weights, run.progress)
+        weights = _prepared(steps, weights, checkpoint, position)
         if make_schedule:
             schedule = make_schedule(settled, task, weights)
         else:
@@ -346,6 +355,24 @@ def learn(
     if model._CAN_COLLAPSE and not previous:
         warn_of_collapse(state.weights.arrays()["vectors"])
     return state
+
+
+def _prepared(
+    steps: Iterable[AnyWeights],
+    weights: AnyWeights,
+    checkpoint: Checkpoint | None,
+    position: Position[AnyWeights],
+) -> AnyWeights:
+    """The last of the steps' weights. Those so far are saved even if a step fails."""
+    is_saved = True
+    try:
+        for weights in steps:
+            if checkpoint and (is_saved := checkpoint.is_due()):
+                checkpoint.save(position, weights)
+    finally:
+        if checkpoint and not is_saved:
+            checkpoint.save(position, weights)
+    return weights
 
 
 def given_options(model: Model[Any]) -> dict[str, Any]:
