@@ -10,6 +10,7 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .data.corpus import Corpus as Corpus
 from .data.counts.cooccurrence import Cooccurrence as Cooccurrence
+from .data.graphs.walks import Walks as Walks
 from .data.phrases import Phrases as Phrases
 from .downloads.cache import pretrained as pretrained
 from .downloads.catalogue import Published as Published
@@ -45,6 +46,7 @@ from .models.language.neural import NeuralLM as NeuralLM
 from .models.language.ngram import NGramLM as NGramLM
 from .models.loading import from_contents as from_contents
 from .models.loading import load as load
+from .models.recommender.model import Recommender as Recommender
 from .models.updates import Drift as Drift
 from .models.updates import Update as Update
 from .models.word2vec.fasttext import FastText as FastText

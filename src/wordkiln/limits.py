@@ -14,3 +14,4 @@ MAX_CONTEXT_WORDS = 20_000  # distinct words in a sentence, paragraph or documen
 MAX_MOVED_WORDS = 5_000  # distinct words in a text, for the word mover's distance
 MAX_WALK_LENGTH = 100_000
 MAX_WALKS_PER_NODE = 100_000
+MAX_NEIGHBOURS = 100_000  # of one item of a recommender

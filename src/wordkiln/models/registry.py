@@ -55,6 +55,8 @@ _KINDS = (
     Kind("Corpus", reader="wordkiln.data.corpus:corpus_from_file"),
     Kind("KeyedVectors", reader="wordkiln.models.loading:vectors_from_file"),
     Kind("MixtureLM", reader="wordkiln.models.language.mixture:mixture_from_file"),
+    Kind("Recommender", reader="wordkiln.models.recommender.model:recommender_from_file"),
+    Kind("Walks", reader="wordkiln.data.graphs.walks:walks_from_file"),
 )
 KINDS = {kind.name: kind for kind in _KINDS}
 

@@ -1,0 +1,1 @@
+"""Graphs as a source: edge lists to a graph, and the graph to random walks."""

@@ -1,0 +1,1 @@
+"""Recommending items from the baskets that they share."""
