@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any, NoReturn
@@ -88,8 +88,17 @@ class Pipeline:
         name = self.tokenizer if isinstance(self.tokenizer, str) else None
         return {"tokenizer": name, "phrase_passes": len(self.phrases)}, arrays
 
+    def contents(self) -> tuple[dict[str, Any], Arrays]:
+        """As `to_file`, but all of a file's entries, so also that of a static model's tokenizer."""
+        entry, arrays = self.to_file()
+        if not isinstance(self.tokenizer, StaticTokenizer):
+            return {"pipeline": entry}, arrays
+        static, more = self.tokenizer.to_file()
+        return {"pipeline": entry, "static_tokenizer": static}, arrays | more
+
     @classmethod
     def from_file(cls, file: KilnFile) -> Pipeline | None:
+        file = replace(file, tokenizer=file.tokenizer or StaticTokenizer.from_file(file))
         if (entry := file.metadata.get("pipeline")) is None:
             return cls(file.tokenizer) if file.tokenizer else None
         with file.interpreting():

@@ -55,7 +55,8 @@ class State(Setup, Generic[AnyWeights]):
         }
         arrays = {**self.vocabulary.to_arrays(), **self.weights.arrays()}
         if self.pipeline:
-            metadata["pipeline"], pipeline_arrays = self.pipeline.to_file()
+            entries, pipeline_arrays = self.pipeline.contents()
+            metadata.update(entries)
             arrays.update(pipeline_arrays)
         return metadata, arrays
 

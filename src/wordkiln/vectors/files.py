@@ -27,7 +27,7 @@ from wordkiln.formats.kiln import (
     write_kiln,
 )
 from wordkiln.formats.layout import SAMPLE_BYTES, sniff
-from wordkiln.formats.model2vec import StaticTokenizer, read_static_model
+from wordkiln.formats.model2vec import read_static_model
 from wordkiln.formats.quantized import pack_rows, unpack_rows
 from wordkiln.formats.stored import StoredVectors
 from wordkiln.formats.word2vec import read_rows
@@ -194,7 +194,6 @@ def table_from_kiln(file: KilnFile) -> Table:
             min_n, max_n = (Whole(0)(name, entry[name]) for name in ("min_n", "max_n"))
         rows, ngram_grid = unpack_rows(file, "ngrams", None, matrix.shape[1])
         ngrams = Ngrams(rows, min_n, max_n, ngram_grid)
-    file = replace(file, tokenizer=file.tokenizer or StaticTokenizer.from_file(file))
     return Table(keys, matrix, Pipeline.from_file(file), counts, ngrams, grid)
 
 
@@ -206,11 +205,8 @@ def table_to_kiln(table: Table) -> tuple[dict[str, Any], Arrays]:
     if table.counts is not None:
         arrays["counts"] = narrowed(table.counts) if is_small else table.counts
     if table.pipeline:
-        metadata["pipeline"], pipeline_arrays = table.pipeline.to_file()
+        metadata, pipeline_arrays = table.pipeline.contents()
         arrays |= pipeline_arrays
-        if isinstance(tokenizer := table.pipeline.tokenizer, StaticTokenizer):
-            metadata["static_tokenizer"], tokenizer_arrays = tokenizer.to_file()
-            arrays |= tokenizer_arrays
     if table.ngrams:
         metadata["subwords"] = {"min_n": table.ngrams.min_n, "max_n": table.ngrams.max_n}
         arrays |= _rows("ngrams", table.ngrams)
