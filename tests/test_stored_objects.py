@@ -38,7 +38,7 @@ SMALL = {"vector_size": 4, "min_count": 2, "workers": 1}
 # Pickles of errors and of the fastText stand-in's models name these, so they cannot be renamed.
 MODULES_THAT_STAY = {
     "wordkiln.errors",
-    "wordkiln.compat.fasttext_models",
+    "wordkiln.compat.fasttext.FastText",
     "wordkiln.formats.fasttext",
 }
 EXTRAS = {"index": "usearch", "sklearn": "sklearn", "static": "tokenizers"}

@@ -50,6 +50,7 @@ _MODULES = {
     "evaluate._pairs": "evaluate.PairScore",
     "export.for_sklearn": "export.TextVectorizer",
     "export.for_torch": "export.TorchEncoder",
+    "compat.fasttext_models": "Supervised Unsupervised",
     "compat.gensim._fasttext": "compat.gensim.FastText compat.gensim.FastTextKeyedVectors",
     "compat.gensim._keyed": "compat.gensim.KeyedVectors",
     "compat.gensim._sentences": "compat.gensim.LineSentence",
@@ -57,6 +58,7 @@ _MODULES = {
     "compat.gensim._word2vec": "compat.gensim.Word2Vec",
 }
 _RENAMED = {"SubwordVectors": "KeyedVectors"}
+_RENAMED |= dict.fromkeys(("Supervised", "Unsupervised"), "compat.fasttext.FastText._FastText")
 _UNSAVED_OPTIONS = ("workers", "memory_mb", "init", "freeze")
 
 

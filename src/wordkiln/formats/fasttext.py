@@ -5,7 +5,7 @@ The input matrix has a row for each word and then for each bucket of n-grams.
 
 import math
 import struct
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from io import BufferedIOBase
 from itertools import chain
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from wordkiln.errors import FormatError
+from wordkiln.errors import FormatError, LimitError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.stored import StoredVectors, Subwords
 from wordkiln.io.atomic import PathLike
@@ -26,10 +26,10 @@ MAGIC = struct.pack("<i", 793712314)
 END, LABEL_PREFIX = "</s>", "__label__"  # END is the word that fastText adds to each line
 LOSSES = {"hs": 1, "ns": 2, "softmax": 3, "ova": 4}
 MODELS = {"cbow": 1, "skipgram": 2, "supervised": 3}
+CENTROIDS = 256  # for each part of a quantized row
 
 _ARGUMENTS = "<12id"
 _BLOCK_BYTES = 1 << 22
-_CENTROIDS = 256  # for each part of a quantized row
 
 
 class Arguments(NamedTuple):
@@ -50,6 +50,31 @@ class Arguments(NamedTuple):
     t: float = 1e-4
 
 
+class ProductCodes(NamedTuple):
+    """A quantized matrix. Each row is cut into parts, and a code names each part's centroid."""
+
+    codes: NDArray[np.uint8]  # a column for each part
+    centroids: Floats  # as wide as the matrix: the parts' centroids lie side by side
+    part_width: int  # the last part may be narrower
+    norms: "ProductCodes | None" = None  # one column, by which the rows are multiplied
+
+    def decoded(self) -> Floats:
+        matrix = np.empty((len(self.codes), self.centroids.shape[1]), np.float32)
+        for codes, columns in zip(self.codes.T, self.parts(), strict=True):
+            matrix[:, columns] = self.centroids[codes, columns]
+        if self.norms:
+            with np.errstate(all="ignore"):
+                matrix *= self.norms.decoded()
+        return matrix
+
+    def parts(self) -> list[slice]:
+        starts = range(0, self.centroids.shape[1], self.part_width)
+        return [slice(start, start + self.part_width) for start in starts]
+
+    def rows(self, chosen: NDArray[Any]) -> "ProductCodes":
+        return self._replace(codes=self.codes[chosen], norms=self.norms and self.norms.rows(chosen))
+
+
 @dataclass(frozen=True, eq=False)
 class FastTextModel:
     """All of a file. Words may repeat, and numbers may be infinite."""
@@ -61,9 +86,31 @@ class FastTextModel:
     inputs: Floats  # a word's own row, not yet averaged with those of its n-grams
     outputs: Floats | None  # a row for each word, or for each label of a classifier
     labels: tuple[tuple[str, int], ...] = ()  # with their prefix, and their counts
-    kept_buckets: NDArray[np.int32] | None = None  # if it is pruned: those that have rows, rising
+    kept_buckets: NDArray[np.int32] | None = None  # those that have rows, rising; None for all
     version: int | None = 12  # None before May 2017
     is_quantized: bool = False
+    #: Whether a bucket without a row is left out of a mean. If not, its row is zeros.
+    is_pruned: bool = False
+    input_codes: ProductCodes | None = None  # of which the matrices are the decoded form
+    output_codes: ProductCodes | None = None
+
+    def every_input(self) -> Iterator[Floats]:
+        """The input matrix as the file has it, in blocks."""
+        if self.kept_buckets is None or self.is_pruned:
+            yield self.inputs
+        else:
+            yield self.inputs[: (words := len(self.words))]
+            yield from with_zero_rows(self.inputs[words:], self.kept_buckets, self.arguments.bucket)
+
+
+def with_zero_rows(rows: NDArray[Any], buckets: NDArray[np.int32], total: int) -> Iterator[Any]:
+    """A row for each of `total` buckets, in blocks, given the rows of some."""
+    step = 1 + _BLOCK_BYTES // (4 * rows.shape[1])
+    for start in range(0, total, step):
+        block = np.zeros((min(step, total - start), rows.shape[1]), rows.dtype)
+        some = slice(*np.searchsorted(buckets, [start, start + len(block)]))
+        block[buckets[some] - start] = rows[some]
+        yield block
 
 
 def looks_like_fasttext(start: bytes) -> bool:
@@ -121,31 +168,29 @@ class _Cursor:
                 raise damaged(self.path, "it is cut short")
         return array
 
-    def matrix(self, is_quantized: bool, lengths: Container[int], width: int) -> Floats:
+    def matrix(
+        self, is_quantized: bool, lengths: Container[int], width: int
+    ) -> tuple[Floats, ProductCodes | None]:
         has_norms = is_quantized and self.unpack("<?")[0]
         rows, columns = self.unpack("<2q")
         if columns != width or rows not in lengths:
             raise damaged(self.path, "its matrix does not match its dictionary")
         if not is_quantized:
-            return self.array(np.float32, rows, width)
-        matrix = self._decoded(self.array(np.uint8, *self.unpack("<i")), rows, width)
+            return self.array(np.float32, rows, width), None
+        codes = self._with_centroids(self.array(np.uint8, *self.unpack("<i")), rows, width)
         if has_norms:
-            with np.errstate(all="ignore"):
-                matrix *= self._decoded(self.array(np.uint8, rows), rows, 1)
-        return matrix
+            codes = codes._replace(norms=self._with_centroids(self.array(np.uint8, rows), rows, 1))
+        require_memory(4 * rows * width, f"{self.path}", "Quantized rows are float32 in memory.")
+        return codes.decoded(), codes
 
-    def _decoded(self, codes: NDArray[np.uint8], rows: int, width: int) -> Floats:
-        """Product quantization: a row is cut into parts, and each is the centroid of its code."""
+    def _with_centroids(self, codes: NDArray[np.uint8], rows: int, width: int) -> ProductCodes:
         columns, parts, part_width, _ = self.unpack("<4i")
         fits = columns == width and part_width > 0 and parts == -(-width // part_width)
         if not fits or len(codes) != rows * parts:
             raise damaged(self.path, "its quantized matrix has impossible sizes")
-        require_memory(4 * rows * width, f"{self.path}", "Quantized rows are float32 in memory.")
-        matrix = np.empty((rows, width), np.float32)
-        for part, first in enumerate(range(0, width, part_width)):
-            centroids = self.array(np.float32, _CENTROIDS, min(part_width, width - first))
-            matrix[:, first : first + part_width] = centroids[codes[part::parts]]
-        return matrix
+        widths = (min(part_width, width - first) for first in range(0, width, part_width))
+        centroids = np.hstack([self.array(np.float32, CENTROIDS, each) for each in widths])
+        return ProductCodes(codes.reshape(rows, parts), centroids, part_width)
 
 
 def _read_dictionary(cursor: _Cursor, entries: int) -> tuple[list[str], NDArray[np.int64]]:
@@ -180,23 +225,29 @@ def read_model(
     lengths = {words + (found.bucket if n_kept < 0 else n_kept)}
     if n_kept < 0 and found.maxn < max(found.minn, 1) and not is_classifier:
         lengths.add(words)  # some tools write no rows for buckets that nothing uses
-    inputs, outputs = cursor.matrix(is_quantized, lengths, found.dim), None
+    inputs, input_codes = cursor.matrix(is_quantized, lengths, found.dim)
+    outputs = output_codes = None
     labels = tuple(zip(names[words:], counts[words:].tolist(), strict=True))
     if with_outputs:
         has_codes = bool(version and cursor.unpack("<?")[0]) and is_quantized
-        outputs = cursor.matrix(has_codes, [len(labels) if is_classifier else words], found.dim)
+        lengths = {len(labels) if is_classifier else words}
+        outputs, output_codes = cursor.matrix(has_codes, lengths, found.dim)
     model = FastTextModel(
         found, names[:words], counts[:words], n_tokens, inputs, outputs, labels, None, version
     )
+    model = replace(
+        model, is_quantized=is_quantized, input_codes=input_codes, output_codes=output_codes
+    )
     if n_kept < 0:
-        return replace(model, is_quantized=is_quantized)
+        return model
     buckets, places = kept[np.argsort(kept[:, 0])].T
     if (np.diff(buckets, prepend=-1, append=found.bucket) <= 0).any() or not np.array_equal(
         np.sort(places), np.arange(n_kept)
     ):
         raise damaged(path, "its list of kept n-grams is impossible")
     inputs[words:] = inputs[words + places]
-    return replace(model, kept_buckets=buckets.copy(), is_quantized=is_quantized)
+    input_codes = input_codes and input_codes.rows(np.append(np.arange(words), words + places))
+    return replace(model, kept_buckets=buckets.copy(), is_pruned=True, input_codes=input_codes)
 
 
 def read_fasttext(path: PathLike, stream: BufferedIOBase, sample: bytes) -> StoredVectors:
@@ -218,21 +269,58 @@ def read_fasttext(path: PathLike, stream: BufferedIOBase, sample: bytes) -> Stor
 def write_model(
     stream: BufferedIOBase, model: FastTextModel, more_inputs: Iterable[Floats] = ()
 ) -> None:
-    """A .bin of version 12. Rows of buckets that `model.inputs` lacks can follow in blocks."""
-    assert model.outputs is not None and model.kept_buckets is None
+    """A .bin of version 12 or, if the model has codes, a .ftz.
+
+    Rows of buckets that `model.inputs` lacks can follow in blocks.
+    """
+    assert model.outputs is not None and (model.input_codes or not model.is_pruned)
     found, words, labels = model.arguments, len(model.words), len(model.labels)
+    kept = model.kept_buckets if model.is_pruned else None
     stream.write(MAGIC + struct.pack("<i", 12) + struct.pack(_ARGUMENTS, *found))
-    stream.write(struct.pack("<3i2q", words + labels, words, labels, model.n_tokens, -1))
+    n_kept = -1 if kept is None else len(kept)
+    stream.write(struct.pack("<3i2q", words + labels, words, labels, model.n_tokens, n_kept))
     entries = [*zip(model.words, model.counts.tolist(), strict=True), *model.labels]
     for number, (name, count) in enumerate(entries):
         stream.write(name.encode("utf-8", "surrogateescape"))
         stream.write(struct.pack("<xq?", count, number >= words))
-    for rows, blocks in [
-        (words + found.bucket, chain([model.inputs], more_inputs)),
-        (len(model.outputs), iter([model.outputs])),
-    ]:
-        stream.write(struct.pack("<?2q", False, rows, found.dim))
-        step = 1 + _BLOCK_BYTES // (4 * found.dim)
-        for block in blocks:
-            for start in range(0, len(block), step):
-                stream.write(block[start : start + step].astype("<f4", copy=False).tobytes())
+    if kept is not None:
+        stream.write(np.column_stack([kept, np.arange(n_kept)]).astype("<i4").tobytes())
+    if codes := model.input_codes:
+        _write_codes(stream, codes if model.is_pruned else _for_every_bucket(codes, model))
+    else:
+        blocks = chain(model.every_input(), more_inputs)
+        _write_matrix(stream, blocks, words + found.bucket, found.dim)
+    if model.output_codes:
+        _write_codes(stream, model.output_codes)
+    else:
+        _write_matrix(stream, [model.outputs], len(model.outputs), found.dim)
+
+
+def _write_matrix(stream: BufferedIOBase, blocks: Iterable[Floats], rows: int, width: int) -> None:
+    stream.write(struct.pack("<?2q", False, rows, width))
+    step = 1 + _BLOCK_BYTES // (4 * width)
+    for block in blocks:
+        for start in range(0, len(block), step):
+            stream.write(block[start : start + step].astype("<f4", copy=False).tobytes())
+
+
+def _for_every_bucket(matrix: ProductCodes, model: FastTextModel) -> ProductCodes:
+    """Buckets without rows get code 0, whose centroids must be zeros."""
+    if model.kept_buckets is None:
+        return matrix
+    words, buckets = len(model.words), model.arguments.bucket
+    filled = with_zero_rows(matrix.codes[words:], model.kept_buckets, buckets)
+    norms = matrix.norms and _for_every_bucket(matrix.norms, model)
+    return matrix._replace(codes=np.concatenate([matrix.codes[:words], *filled]), norms=norms)
+
+
+def _write_codes(stream: BufferedIOBase, matrix: ProductCodes) -> None:
+    if matrix.codes.size >= 2**31:
+        raise LimitError("A .ftz holds at most 2 GB of codes. Quantize with a cutoff.")
+    sizes = len(matrix.codes), matrix.centroids.shape[1], matrix.codes.size
+    stream.write(struct.pack("<2?2qi", True, bool(matrix.norms), *sizes))
+    for each in filter(None, (matrix, matrix.norms)):
+        parts = [each.centroids[:, columns] for columns in each.parts()]
+        layout = each.centroids.shape[1], len(parts), each.part_width, parts[-1].shape[1]
+        stream.write(each.codes.tobytes() + struct.pack("<4i", *layout))
+        stream.writelines(part.astype("<f4").tobytes() for part in parts)

@@ -20,8 +20,6 @@ from wordkiln.runtime.memory import Floats, require_memory
 # Negative sampling predicts as one-vs-all does.
 OBJECTIVES = {"softmax": "softmax", "hs": "hierarchical", "ns": "one-vs-all", "ova": "one-vs-all"}
 
-_BUCKETS_AT_ONCE = 1 << 14
-
 
 def state_from_fasttext(path: PathLike, model: FastTextModel) -> State[ClassifierWeights]:
     found, words = model.arguments, len(model.words)
@@ -48,7 +46,7 @@ def state_from_fasttext(path: PathLike, model: FastTextModel) -> State[Classifie
     )
     keys: list[Key] = list(model.words)
     end = model.inputs[[keys.index(END)]] if END in keys else np.zeros((1, found.dim), np.float32)
-    is_pruned, label_counts = model.kept_buckets is not None, np.array(counts, np.int64)
+    label_counts = np.array(counts, np.int64)
     weights = ClassifierWeights(
         *(features, keys, labels, label_counts, end, model.inputs[:words], model.inputs[words:]),
         np.arange(found.bucket, dtype=np.int32)
@@ -58,7 +56,7 @@ def state_from_fasttext(path: PathLike, model: FastTextModel) -> State[Classifie
         label_tree(label_counts) if objective == "hierarchical" else None,
         is_plain=True,
         from_fasttext=True,
-        missing_rows_count=not is_pruned,
+        missing_rows_count=not model.is_pruned,
     )
     if not weights.are_finite():
         raise damaged(path, "it holds NaN or infinity")
@@ -69,7 +67,7 @@ def state_from_fasttext(path: PathLike, model: FastTextModel) -> State[Classifie
     return State("Classifier", options, chosen, vocabulary, Pipeline("whitespace"), weights, ())
 
 
-def _obstacle(state: State[ClassifierWeights]) -> str | None:
+def obstacle_to_fasttext(state: State[ClassifierWeights], can_prune: bool = False) -> str | None:
     """Why fastText could not predict the same."""
     weights = state.weights
     if not weights.is_plain:
@@ -77,7 +75,7 @@ def _obstacle(state: State[ClassifierWeights]) -> str | None:
             "fastText cuts text only at whitespace, and this model's tokenizer does more. Prepare "
             'the texts first, and train with tokenizer="whitespace"'
         )
-    if not weights.missing_rows_count:
+    if not (weights.missing_rows_count or can_prune):
         return "it came from a pruned .ftz, whose lost rows a .bin cannot leave out. Keep that file"
     for kind, names in (("label", map(str, weights.labels)), ("word", weights.keys)):
         for name in names:
@@ -96,16 +94,16 @@ def _obstacle(state: State[ClassifierWeights]) -> str | None:
 def save_as_fasttext(
     state: State[ClassifierWeights], path: PathLike, prefix: str = LABEL_PREFIX
 ) -> None:
-    if obstacle := _obstacle(state):
+    if obstacle := obstacle_to_fasttext(state):
         raise OptionError(f"This model cannot be saved in fastText's format: {obstacle}.")
     if state.pipeline != Pipeline("whitespace"):
         warn("fastText does not tokenize. Give it text in lower case and without punctuation.")
     with replacing(path) as draft, writing(draft, path) as stream:
-        fasttext.write_model(stream, fasttext_file(state, prefix), every_bucket(state.weights))
+        fasttext.write_model(stream, fasttext_file(state, prefix))
 
 
 def fasttext_file(state: State[ClassifierWeights], prefix: str = LABEL_PREFIX) -> FastTextModel:
-    """All but the rows of buckets."""
+    """The model in fastText's terms. Only the buckets that were seen have rows."""
     weights, options, features = state.weights, state.options, state.weights.features
     loss = {ours: loss for loss, ours in OBJECTIVES.items()}[options["objective"]]
     found = Arguments(
@@ -131,17 +129,14 @@ def fasttext_file(state: State[ClassifierWeights], prefix: str = LABEL_PREFIX) -
         words,
         counts,
         int(counts.sum()),
-        rows,
+        np.concatenate([rows, weights.ngrams]),
         weights.outputs,
         tuple((f"{prefix}{label}", count) for label, count in labels),
+        weights.buckets,
+        is_pruned=not weights.missing_rows_count,
     )
 
 
 def every_bucket(weights: ClassifierWeights) -> Iterator[Floats]:
     """A row for each bucket, in blocks."""
-    for start in range(0, weights.features.bucket, _BUCKETS_AT_ONCE):
-        end = min(start + _BUCKETS_AT_ONCE, weights.features.bucket)
-        block = np.zeros((end - start, weights.ngrams.shape[1]), np.float32)
-        rows = slice(*np.searchsorted(weights.buckets, [start, end]))
-        block[weights.buckets[rows] - start] = weights.ngrams[rows]
-        yield block
+    return fasttext.with_zero_rows(weights.ngrams, weights.buckets, weights.features.bucket)
