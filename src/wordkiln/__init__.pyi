@@ -33,6 +33,9 @@ from .errors import StateError as StateError
 from .errors import UnknownWordError as UnknownWordError
 from .errors import WordkilnError as WordkilnError
 from .errors import WordkilnWarning as WordkilnWarning
+from .filtering.report import FilterReport as FilterReport
+from .filtering.report import LabelCount as LabelCount
+from .filtering.run import filter as filter
 from .models.classifier.model import Classifier as Classifier
 from .models.classifier.scores import ClassifierScore as ClassifierScore
 from .models.classifier.scores import PrecisionRecall as PrecisionRecall

@@ -24,6 +24,7 @@ _COMMANDS = (
     "embed",
     "infer",
     "predict",
+    "filter",
     "evaluate",
     "compare",
     "plot",

@@ -1,0 +1,1 @@
+"""Filtering a data set with a classifier: shards in, shards out."""
