@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import wordkiln as wk
 from wordkiln.compat.gensim import FastText, KeyedVectors, Word2Vec
+from wordkiln.compat.gensim.models import fasttext
 from wordkiln.models.word2vec import huffman, trees
 from wordkiln.vectors import search, sketch, table
 
@@ -199,3 +200,37 @@ def test_progress_is_logged_only_if_logging_is_on(caplog):
         Word2Vec(TEXT, **SMALL)
     assert "collected 16 word types from a corpus of 2400 raw words" in caplog.text
     assert "EPOCH 4: training on 2400 raw words (2400 effective words)" in caplog.text
+
+
+def subword_vectors():
+    return FastText([["cat", "dog"]] * 20, vector_size=4, min_count=1, sample=0, bucket=50).wv
+
+
+def test_adjusting_keeps_the_vectors_of_added_keys():
+    vectors = subword_vectors()
+    vectors.add_vector("yak", np.ones(4))
+    vectors.vectors_vocab[0] += 1
+    cat = vectors.vectors[0].copy()
+    vectors.adjust_vectors()
+    np.testing.assert_allclose(vectors["yak"], 1, atol=1e-4)
+    assert (vectors.vectors[0] > cat).all()
+
+
+def test_vectors_without_the_words_own_rows_are_saved_sorted_and_adjusted(tmp_path):
+    for action in ("adjust_vectors", "sort_by_descending_frequency", "resize_vectors", "__len__"):
+        vectors = subword_vectors()
+        expected, vectors.vectors_vocab = vectors[["cat", "cats"]], None
+        getattr(vectors, action)()
+        vectors.save(str(tmp_path / "small"))
+        loaded = type(vectors).load(str(tmp_path / "small"))
+        np.testing.assert_allclose(loaded[["cat", "cats"]], expected, atol=1e-5)
+    with pytest.raises(wk.WordkilnError, match="must be a NumPy array"):
+        vectors.vectors_ngrams = {"a": "compressed matrix"}
+
+
+def test_a_bin_without_ngrams_gives_its_vectors(tmp_path):
+    model = FastText([["cat", "dog"]] * 20, vector_size=4, min_count=1, sample=0, max_n=0)
+    fasttext.save_facebook_model(model, tmp_path / "m.bin")
+    loaded = fasttext.load_facebook_vectors(tmp_path / "m.bin")
+    np.testing.assert_allclose(loaded["cat"], model.wv["cat"])
+    assert "cats" not in loaded

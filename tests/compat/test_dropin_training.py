@@ -57,7 +57,7 @@ def test_the_constructor_trains(options):
     [
         *({name: 1} for name in ("sg", "hs", "window", "negative", "ns_exponent", "epochs")),
         *({name: 0.01} for name in ("alpha", "min_alpha", "sample")),
-        *({"cbow_mean": 0}, {"seed": 2}, {"seed": None}, {"sample": 5}, {"iter": 1}),
+        *({"cbow_mean": 0}, {"seed": 2}, {"seed": None}, {"sample": 5}, {"epochs": 1}),
     ],
     ids=str,
 )
@@ -70,7 +70,7 @@ def test_each_option_changes_the_result(change):
     "options",
     [
         *({"window": 2.5}, {"null_word": 1}, {"negative": 0}, {"epochs": 0}),
-        *({"size": 5, "vector_size": 6}, {"workers": 0}, {"sg": 2}, {"alpha": None}),
+        *({"workers": 0}, {"sg": 2}, {"alpha": None}),
     ],
     ids=str,
 )
@@ -86,7 +86,7 @@ def test_every_way_to_give_the_text_has_one_result(tmp_path):
     with path.open("rb") as file:
         sources = [iter(TEXT), np.array(TEXT), LineSentence(path), LineSentence(file, 50)]
         models = [Word2Vec(source, **SMALL) for source in sources]
-    models.append(Word2Vec(corpus_file=str(path), **SMALL | {"vector_size": 100}, size=12))
+    models.append(Word2Vec(corpus_file=str(path), **SMALL | {"vector_size": 12}))
     for model in (stepwise, *models):
         assert (model.corpus_count, model.corpus_total_words) == (300, 3600)
         np.testing.assert_array_equal(model.wv.vectors, wanted.wv.vectors)
@@ -249,4 +249,4 @@ def test_walks_train_pair_by_pair_and_text_by_windows():
     model = Word2Vec(sg=1)
     for counts, shared in ((np.arange(5, 2005), False), (10**5 // np.arange(1, 2001), True)):
         model.build_vocab_from_freq(dict(enumerate(counts)))
-        assert model._settings(1, 0.025, 0).share_negatives is shared
+        assert model._config(1, 0.025, 0).share_negatives is shared

@@ -102,9 +102,6 @@ class Doc2Vec(Word2Vec):
     ) -> None:
         if dm and dm_concat:
             raise UnsupportedError(_NO_CONCAT)
-        for old, name in (("size", "vector_size"), ("iter", "epochs"), ("sentences", "documents")):
-            if old in kwargs:
-                raise OptionTypeError(f"Doc2Vec has no option {old!r}. Pass {name}.")
         self.dbow_words, self.dm_concat, self.dm_tag_count = int(dbow_words), 0, dm_tag_count
         size = whole("vector_size", vector_size, 1)
         self.dv = KeyedVectors(size, mapfile_path=dv_mapfile) if dv is None else dv

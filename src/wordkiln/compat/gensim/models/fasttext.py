@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from wordkiln.compat.gensim._base.arrays import Array, WatchedArray, randomize, resized, written
+from wordkiln.compat.gensim._base.errors import UnsupportedError
 from wordkiln.compat.gensim._base.storage import State, as_saved, from_saved
 from wordkiln.compat.gensim._base.texts import Text
 from wordkiln.compat.gensim._base.training import row_rates
@@ -20,7 +21,7 @@ from wordkiln.compat.gensim.models.keyedvectors import KeyedVectors
 from wordkiln.compat.gensim.models.word2vec import Word2Vec
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.job import Job
-from wordkiln.errors import FormatError, OptionError
+from wordkiln.errors import OptionError
 from wordkiln.formats.gensim import all_buckets
 from wordkiln.limits import MAX_NGRAM, MAX_VOCABULARY
 from wordkiln.models.word2vec.config import RowRates, Subwords, Word2VecConfig
@@ -88,10 +89,27 @@ class FastTextKeyedVectors(KeyedVectors):
         return sums, 1 + counts.astype(np.float32)[:, None]
 
     def adjust_vectors(self) -> None:
-        """Compute `vectors` anew."""
+        """Compute `vectors` anew. Keys that were added by hand keep theirs."""
+        if not 0 < (known := self._own_rows_held()) <= len(self):
+            self._absorb_changes()
         sums, parts = self._ngram_sums()
+        if 0 < known < len(self):
+            added = self._matrix[known:] * parts[known:] - sums[known:]
+            self.vectors_vocab = np.concatenate([self.vectors_vocab, added])
         self.vectors = ((self.vectors_vocab + sums) / parts).view(WatchedArray)
         self._composed = self._checksum()
+
+    def _own_rows_held(self) -> int:
+        """A program that will not train the model further may set `vectors_vocab` to None."""
+        return 0 if self.vectors_vocab is None else len(self.vectors_vocab)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "vectors_ngrams" and not isinstance(value, np.ndarray | None):
+            raise UnsupportedError(
+                f"vectors_ngrams must be a NumPy array, not a {type(value).__name__}. To make "
+                "vectors small, use wordkiln's quantize, or do this work without patch_gensim()."
+            )
+        super().__setattr__(name, value)
 
     def _checksum(self) -> int:
         return zlib.crc32(np.ascontiguousarray(self._matrix, np.float32).reshape(-1).data)
@@ -99,7 +117,7 @@ class FastTextKeyedVectors(KeyedVectors):
     def _absorb_changes(self) -> None:
         """If `vectors` was written to, set the words' own rows so that their means are those."""
         self._check_shape()
-        if len(self.vectors_vocab) != len(self._matrix) or self._composed != self._checksum():
+        if self._own_rows_held() != len(self._matrix) or self._composed != self._checksum():
             sums, parts = self._ngram_sums()
             self.vectors_vocab = self._matrix * parts - sums
             self._composed = self._checksum()
@@ -111,6 +129,8 @@ class FastTextKeyedVectors(KeyedVectors):
             require_memory(8 * self.bucket * self.vector_size, what, "Lower bucket.")
             self.vectors_ngrams = np.empty((self.bucket, self.vector_size), np.float32)
             randomize(self.vectors_ngrams, random)
+        if self.vectors_vocab is None:
+            self.vectors_vocab = self._matrix[:0]
         known = self._matrix
         changed = len(self.vectors_vocab) != old or self._composed != self._checksum()
         self.vectors_vocab = resized(self.vectors_vocab[:old], len(self))
@@ -184,9 +204,6 @@ class FastText(Word2Vec):
         callbacks: Iterable[Any] = (),
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
-        *,
-        size: int | None = None,
-        iter: int | None = None,
     ) -> None:
         shared = dict(locals())
         for name in ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket"):
@@ -195,7 +212,7 @@ class FastText(Word2Vec):
             raise OptionError("word_ngrams must be 1. To turn n-grams off, pass max_n=0.")
         self.word_ngrams = word_ngrams
         bucket = bucket if max_n >= max(1, min_n) else 0
-        size = whole("vector_size", vector_size if size is None else size, 1)
+        size = whole("vector_size", vector_size, 1)
         self.wv = FastTextKeyedVectors(size, min_n, max_n, bucket)
         super().__init__(**shared)
 
@@ -252,12 +269,10 @@ def load_facebook_model(path: Any, encoding: str = "utf-8") -> FastText:
 
 def load_facebook_vectors(path: Any, encoding: str = "utf-8") -> FastTextKeyedVectors:
     """Only the vectors and n-grams of such a file."""
-    if not _fasttext_bin.is_utf8(encoding):
-        return load_facebook_model(path, encoding).wv
-    vectors = KeyedVectors.load(path)
-    if not isinstance(vectors, FastTextKeyedVectors):
-        raise FormatError(f"{path} holds no n-grams. Use KeyedVectors.load.")
-    return vectors
+    vectors = KeyedVectors.load(path) if _fasttext_bin.is_utf8(encoding) else None
+    if isinstance(vectors, FastTextKeyedVectors):  # This way reads no output weights.
+        return vectors
+    return load_facebook_model(path, encoding).wv
 
 
 def save_facebook_model(

@@ -20,7 +20,7 @@ from wordkiln.compat.gensim._base.texts import (
 from wordkiln.compat.gensim._base.training import Training
 from wordkiln.compat.gensim._base.vocabulary import TrimRule, whole
 from wordkiln.compat.gensim.models.keyedvectors import REAL, KeyedVectors, native_table
-from wordkiln.errors import OptionError, StateError, warn
+from wordkiln.errors import StateError, warn
 from wordkiln.formats.gensim import Saved
 from wordkiln.models.word2vec import huffman, trees
 from wordkiln.vectors.table import Table
@@ -37,13 +37,6 @@ __all__ = [
 ]
 
 FAST_VERSION = 1  # programs assert that it is not -1, which stood for gensim without its C code
-
-
-def _renamed(old_name: str, old: int | None, name: str, value: int, default: int) -> int:
-    """The value of an option that gensim 3 called `old_name`."""
-    if old is not None and value not in (default, old):
-        raise OptionError(f"{old_name} is the old name of {name}. Pass only one of them.")
-    return value if old is None else old
 
 
 class Word2Vec(Training):
@@ -80,13 +73,9 @@ class Word2Vec(Training):
         comment: Any = None,
         max_final_vocab: int | None = None,
         shrink_windows: bool = True,
-        *,
-        size: int | None = None,
-        iter: int | None = None,
     ) -> None:
-        vector_size = _renamed("size", size, "vector_size", vector_size, 100)
         self.vector_size = self.layer1_size = whole("vector_size", vector_size, 1)
-        self.epochs = _renamed("iter", iter, "epochs", epochs, 5)
+        self.epochs = epochs
         self.sg, self.hs, self.negative, self.cbow_mean = sg, hs, negative, cbow_mean
         self.window, self.shrink_windows = whole("window", window, 1), shrink_windows
         self.alpha, self.min_alpha, self.min_alpha_yet_reached = alpha, min_alpha, alpha
