@@ -146,3 +146,18 @@ def test_ctrl_c_ends_training_cleanly(shell):
     assert errors.endswith("Interrupted.\n")
     assert "Traceback" not in errors
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize("name", ["out.vec", "out.TXT", "out.txt.gz", "out.kv"])
+@pytest.mark.parametrize(
+    ("model", "lost"), [("doc2vec --tags id", "documents"), ("classifier --label id", "labels")]
+)
+def test_a_name_that_would_lose_the_model_is_refused_before_training(shell, model, lost, name):
+    Path("a.csv").write_text("id,text\n" + "T-1,the red fox ran\nT-2,the blue hen sat\n" * 10)
+    line = f"train a.csv --column text --model {model} {QUICK}"
+    assert f"lose the {lost}" in shell(f"{line} -o {name}", 2).stderr
+    shell(f"{line} -o m.kiln")
+    assert f"lose the {lost}" in shell(f"update m.kiln a.csv --column text -o {name}", 2).stderr
+    assert not Path(name).exists()
+    shell(f"{line} -o {name} --format word2vec-text")
+    assert "fox" in wk.KeyedVectors.load(name)

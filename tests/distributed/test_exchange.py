@@ -2,20 +2,24 @@
 
 import gzip
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import planted
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from simulation import simulate
+from simulation import Queues, simulate
 
 import wordkiln as wk
 from wordkiln._native.kernels import add_changes, take_changes
 from wordkiln.data.corpus import encoded_of
 from wordkiln.data.sources.texts import texts_of
+from wordkiln.distributed.counting import all_counts, owned_counts
 from wordkiln.distributed.exchange import periods
 from wordkiln.distributed.parts import file_shares, split
+from wordkiln.distributed.transport import Collective
 from wordkiln.io import stretches
 from wordkiln.io.text import lines
 
@@ -116,3 +120,21 @@ def test_an_encoded_text_is_split_without_loss(folder):
     assert sum(part.n_sentences for part in parts) == text.n_sentences
     with pytest.raises(wk.OptionError, match="too short for replicas=3"):
         list(split(encoded_of(wk.Corpus(["a b c"])), 3))
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from([1, "1", "a", "é", "\udcff", 7, "b"])), min_size=1, max_size=4
+    )
+)
+def test_replicas_count_words_as_one_reader_would(parts):
+    def owned(number):
+        seen = Counter(parts[number])
+        text = SimpleNamespace(types=list(seen), counts=np.int64(list(seen.values())))
+        return owned_counts(text, Collective(Queues(boxes, number), "", number, len(parts)))
+
+    boxes = [{} for _ in parts]
+    with ThreadPoolExecutor(len(parts)) as machines:
+        types, counts, _ = all_counts(list(machines.map(owned, range(len(parts)))))
+    expected = Counter(word for part in parts for word in part)
+    assert list(zip(types, counts.tolist(), strict=True)) == list(expected.items())

@@ -43,21 +43,26 @@ def addresses_of(pids):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_it_asks_for_a_token_calls_nobody_and_leaves_nothing_behind(folder, make, contents):
+def test_it_asks_for_a_token_calls_nobody_and_leaves_nothing_behind(
+    folder, make, contents, monkeypatch
+):
     def look(model, epoch):
         pids = list(descendants(os.getpid()))
         addresses.update(addresses_of([os.getpid(), *pids]))
         seen.append(ray.get(ray.remote(lambda: dict(os.environ)).options(num_cpus=0).remote()))
 
     addresses, seen, on_terminate = set(), [], signal.getsignal(signal.SIGTERM)
+    # Ray is as on Linux by default, except that looking for an outward address fails the test.
+    monkeypatch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True)
+    monkeypatch.setattr("ray._private.services.node_ip_address_from_perspective", pytest.fail)
     before = dict(os.environ)
     model = wk.distributed.train(make("GloVe", folder), 2, callbacks=[look])
     assert addresses
-    assert all(address.is_loopback for address in addresses)  # by the setting in conftest.py
+    assert all(address.is_loopback for address in addresses)
     assert seen[0]["RAY_AUTH_MODE"] == "token"
     assert seen[0].get("http_proxy", "") == before.get("http_proxy", "")
     assert os.environ.get("http_proxy") == before.get("http_proxy")
-    assert not ray.is_initialized()
+    assert not ray.is_initialized() and ray._private.ray_constants.ENABLE_RAY_CLUSTER
     assert signal.getsignal(signal.SIGTERM) == on_terminate
     assert contents(model) == contents(make("GloVe", folder).train())
 
@@ -72,3 +77,10 @@ def test_requests_of_rays_own_processes_open_no_socket():
             requests.get(f"http://{host}:{port}/", timeout=1)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_rays_own_processes_are_told_to_stay_on_loopback(monkeypatch):
+    monkeypatch.delenv(name := "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")
+    with private_settings():
+        assert os.environ[name] == "0"
+    assert name not in os.environ

@@ -181,3 +181,15 @@ def test_early_stopping_goes_back_to_the_best_epoch_also_after_a_resume(name, tm
 def test_patience_needs_validation():
     with pytest.raises(wk.OptionError, match="validation="):
         make("skipgram").train(patience=1)
+
+
+def test_a_classifier_with_character_ngrams_stops_early_and_resumes(tmp_path):
+    def train(**arguments):
+        model = wk.Classifier(names, labels, max_n=4, epochs=6, deterministic=True)
+        return model.train(validation=(names, labels), patience=2, **arguments)
+
+    names, labels = ["anna", "bob", "carla", "dieter"], ["f", "m", "f", "m"]
+    with pytest.raises(KeyboardInterrupt):
+        train(checkpoint=tmp_path / "run.kiln", callbacks=[fail_after(2)])
+    assert learnt(train(checkpoint=tmp_path / "run.kiln")) == learnt(train())
+    assert wk.load(tmp_path / "run.kiln").predict("anna")[0][0] == "f"

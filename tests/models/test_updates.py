@@ -1,6 +1,7 @@
 """With no options, an update keeps what a model knows, and learns what is new."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -117,3 +118,17 @@ def test_predictions_can_leave_out_their_context():
     rest = {word: chance for word, chance in model.predict(context, 40) if word not in context}
     expected = {word: chance / sum(rest.values()) for word, chance in rest.items()}
     assert dict(model.predict(context, 40, exclude_context=True)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["cbow", "dbow", "glove", "ngram"])
+def test_a_second_update_is_refused_even_while_the_first_only_reads(name):
+    def first_text():
+        with ThreadPoolExecutor(1) as other:
+            refusals.append(other.submit(model.update, [["second", "t0w1"]] * 9).exception())
+        yield from [["first", "t0w1"]] * 9
+
+    model, refusals = copy.copy(trained(name)), []
+    model.update(first_text())
+    assert [type(refusal) for refusal in refusals] == [wk.StateError]
+    model.update([["second", "t0w1"]] * 9)
+    assert model.counts["first"] == model.counts["second"] == 9

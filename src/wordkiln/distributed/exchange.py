@@ -9,14 +9,14 @@ import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native.kernels import add_changes, take_changes
-from wordkiln.distributed.transport import Transport
+from wordkiln.distributed.transport import Collective, Transport
 from wordkiln.engine.job import ChunkJob, Tally, total
 from wordkiln.engine.merging import Matrix, Merger
 from wordkiln.engine.schedules import Hogwild
@@ -153,8 +153,8 @@ class Replica:
     def __init__(
         self, number: int, rounds: Rounds, job: ChunkJob[Any], transport: Transport, pool: Pool
     ) -> None:
-        self.job, self._number, self._rounds = job, number, rounds
-        self._transport, self._pool, self._tags = transport, pool, count()
+        self.job, self._rounds, self._pool = job, rounds, pool
+        self._peers = Collective(transport, "changes", number, rounds.replicas)
         longest = job.plan.length // (rounds.in_an_epoch * _FEWEST_CHUNKS_IN_A_ROUND)
         job.plan = replace(job.plan.with_chunks_up_to(longest), steps=rounds.in_an_epoch)
         self._schedule = Hogwild(job, pool.workers, works_ahead=False)
@@ -190,42 +190,25 @@ class Replica:
 
     def _exchange(self, own: Message, rate: float) -> list[Message]:
         sent = list(zip(*map(Table.by_owner, self._tables, own), strict=True))
-        parts, ids = self._all_to_all(sent), self._rounds.ids / self._rounds.in_an_epoch
+        parts, ids = self._peers.all_to_all(sent), self._rounds.ids / self._rounds.in_an_epoch
         merged = [
             table.merged([part[n] for part in parts], rate, ids)
             for n, table in enumerate(self._tables)
         ]
-        for message in (message for other in self._others for message in (sent[other], merged)):
+        for message in (
+            message for other in self._peers.others for message in (sent[other], merged)
+        ):
             self.rows_sent += sum(len(changes.places) for changes in message)
             self.bytes_sent += sum(array.nbytes for changes in message for array in changes)
-        return self._all_gather(merged)
+        return self._peers.all_gather(merged)
 
     def _for_whole_text(self, matrix: Matrix) -> Matrix:
         """With the replicas' mean uses and curvatures, so that all agree on when a row is due."""
         own = np.array_split(np.stack([matrix.uses, matrix.curvatures]), self._rounds.replicas, 1)
-        uses, curvatures = np.hstack(self._all_gather(np.mean(self._all_to_all(own), axis=0)))
+        uses, curvatures = np.hstack(
+            self._peers.all_gather(np.mean(self._peers.all_to_all(own), axis=0))
+        )
         return replace(matrix, uses=uses, curvatures=curvatures)
-
-    @property
-    def _others(self) -> list[int]:
-        """From the next one on, so that not all replicas send to the same one first."""
-        return [*range(self._number + 1, self._rounds.replicas), *range(self._number)]
-
-    def _all_to_all(self, messages: Sequence[Any]) -> list[Any]:
-        """Send each replica its message, and return those that were meant for this one."""
-        tag = next(self._tags)
-        for other in self._others:
-            self._transport.send([other], (tag, self._number), messages[other])
-        return self._arrivals(tag, messages[self._number])
-
-    def _all_gather(self, message: Any) -> list[Any]:
-        """Send all replicas the same message, and return each one's."""
-        self._transport.send(self._others, (tag := next(self._tags), self._number), message)
-        return self._arrivals(tag, message)
-
-    def _arrivals(self, tag: int, own: Any) -> list[Any]:
-        everyone = range(self._rounds.replicas)
-        return [own if n == self._number else self._transport.take((tag, n)) for n in everyone]
 
     def _receive(self) -> None:
         if not self._under_way:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Any, cast
 
 import numpy as np
@@ -17,14 +19,15 @@ from wordkiln.data.vocabulary import Vocabulary, merged_counts
 from wordkiln.distributed.actors import Group, Peer
 from wordkiln.distributed.agreement import require_same_software
 from wordkiln.distributed.cluster import Cluster, ClusterSchedule
+from wordkiln.distributed.counting import WordCounts, all_counts, owned_counts
 from wordkiln.distributed.exchange import Replica, Rounds
 from wordkiln.distributed.parts import Part, Parts, Text, words_of
 from wordkiln.distributed.session import caught_warnings, import_ray
+from wordkiln.distributed.transport import Collective
 from wordkiln.engine.job import ChunkJob, Tally, total
 from wordkiln.engine.plan import Plan
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import ClusterError, warn
-from wordkiln.formats.keys import Key
 from wordkiln.limits import MAX_WORKERS
 from wordkiln.models.base import Model, job_of
 from wordkiln.models.options import configured
@@ -35,10 +38,8 @@ from wordkiln.runtime.threads import Pool
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """A `CountedText`, and for a classifier a `CountedLabels`: of one part, or of several."""
+    """What a `CountedText` and a `CountedLabels` have beside words: of one part, or of several."""
 
-    types: list[Key]
-    counts: NDArray[np.int64]
     n_sentences: int
     labels: list[Label]
     label_counts: NDArray[np.int64]
@@ -47,15 +48,15 @@ class Counts:
 
     @classmethod
     def of(cls, data: Text) -> Counts:
-        text = words_of(data)
-        words = text.types, text.counts, text.n_sentences
+        sentences = words_of(data).n_sentences
         if not isinstance(data, LabelledText):
-            return cls(*words, [], np.zeros(0, np.int64), True, True)
-        return cls(*words, data.labels, data.label_counts, data.has_one_label_each, data.is_plain)
+            return cls(sentences, [], np.zeros(0, np.int64), True, True)
+        return cls(
+            sentences, data.labels, data.label_counts, data.has_one_label_each, data.is_plain
+        )
 
     def __add__(self, other: Counts) -> Counts:
         return Counts(
-            *merged_counts(self.types, self.counts, other.types, other.counts)[:2],
             self.n_sentences + other.n_sentences,
             *merged_counts(self.labels, self.label_counts, other.labels, other.label_counts)[:2],
             self.has_one_label_each and other.has_one_label_each,
@@ -91,17 +92,9 @@ class ReplicaActor(Peer):
             self._text, tokenizer = part(self.threads)
         return words_of(self._text).n_tokens, self._text.checksum(), tokenizer, notes
 
-    def counts(self, replicas: int) -> Counts | None:
-        """Adds up along a tree, since a large text has millions of types. The first has the sum."""
-        counts, distance = Counts.of(self._text), 1
-        while distance < replicas:
-            if self.number & distance:
-                self.send([self.number - distance], ("counts", self.number), counts)
-                return None
-            if self.number + distance < replicas:
-                counts += self.take(("counts", self.number + distance))
-            distance *= 2
-        return counts
+    def counts(self, replicas: int) -> tuple[WordCounts, Counts]:
+        peers = Collective(self, "counts", self.number, replicas)
+        return owned_counts(words_of(self._text), peers), Counts.of(self._text)
 
     def measure(self, function: Callable[[Encoded], Any]) -> Any:
         return function(words_of(self._text))
@@ -168,18 +161,14 @@ class SpreadText:
 
     def __init__(self, cluster: Replicas) -> None:
         self._cluster, self.text = cluster, self
-        found: Counts = cluster.on_all("counts", cluster.parts.count)[0]
-        self.types, self.counts, self.n_sentences = (
-            found.types,
-            found.counts.copy(),
-            found.n_sentences,
-        )
+        words, others = zip(*cluster.on_all("counts", cluster.parts.count), strict=True)
+        found: Counts = reduce(add, others)
+        (self.types, self.counts, _), self.n_sentences = all_counts(words), found.n_sentences
         self.labels, self.label_counts = found.labels, found.label_counts.copy()
         self.has_one_label_each, self.is_plain = found.has_one_label_each, found.is_plain
         self.n_tokens = int(self.counts.sum())
 
     def checksum(self) -> int:
-        """It also tells the number of replicas, on which the meaning of a step depends."""
         return zlib.crc32(np.array(self._cluster.checksums, np.int64).data)
 
     def summed(self, function: Callable[[Encoded], Any]) -> Any:

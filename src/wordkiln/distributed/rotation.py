@@ -8,12 +8,10 @@ the last quarter trains, and part 1 arrives during the first quarter of the next
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import count
-from typing import Any
 
 import numpy as np
 
-from wordkiln.distributed.transport import Transport
+from wordkiln.distributed.transport import Collective, Transport
 from wordkiln.engine.blocks import Bind
 from wordkiln.errors import warn
 from wordkiln.runtime.blocks import Tallies, partner, run_phase
@@ -59,7 +57,8 @@ class Shard:
         self._number, self._layout, self._transport = number, layout, transport
         shape = len(layout.buckets_of(number, 0)), *rows
         self._weights = [[aligned_zeros(*shape) for _ in range(layout.parts)] for _ in SIDES]
-        self._phases, self._meetings = 0, count()
+        self._phases = 0
+        self.from_all = Collective(transport, "samples", number, layout.shards).all_gather
         self._transfers = ThreadPoolExecutor(layout.parts, thread_name_prefix="wordkiln-transfer")
         self._swaps: dict[int, Future[None]] = {}  # the latest of each output part
         self.bytes_sent = 0
@@ -70,12 +69,6 @@ class Shard:
         self._receive(part)
         rows: Floats = self._weights[side][part][place]
         return rows
-
-    def from_all(self, own: Any) -> list[Any]:
-        """What each shard passes to this call."""
-        meeting, me, everyone = next(self._meetings), self._number, range(self._layout.shards)
-        self._transport.send([n for n in everyone if n != me], ("all", meeting, me), own)
-        return [own if n == me else self._transport.take(("all", meeting, n)) for n in everyone]
 
     def step(self, bind: Bind, pool: Pool) -> Tallies:
         """Train this shard's input buckets against all output buckets."""

@@ -24,6 +24,7 @@ SLIVER = 0.01
 
 _CONNECT_SECONDS = 5
 _PROXY_SETTINGS = ("http_proxy", "no_proxy", "grpc_proxy")
+_ON_ALL_INTERFACES = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, also on Linux
 
 
 class Lost(ClusterError):
@@ -36,8 +37,8 @@ def import_ray() -> Any:
 
 @contextmanager
 def private_settings() -> Iterator[dict[str, Any]]:
-    """A Ray that starts within this block asks for a token, and calls no other address. Gives the
-    `runtime_env` that has the usual settings again, for its workers.
+    """A Ray that starts within this block listens on loopback only, asks for a token, and calls no
+    other address. Gives the `runtime_env` that has the usual settings again, for its workers.
 
     Even with its dashboard and its usage reports off, Ray asks the clouds' metadata servers where
     it runs, and has no option against that. A proxy that cannot be used stops those requests before
@@ -47,11 +48,17 @@ def private_settings() -> Iterator[dict[str, Any]]:
     settings = {"http_proxy": "none://none", "no_proxy": "localhost,127.0.0.1"}
     settings |= {"grpc_proxy": "", "RAY_USAGE_STATS_ENABLED": "0"}  # gRPC would log an error
     settings |= {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
+    settings |= {_ON_ALL_INTERFACES: os.environ.get(_ON_ALL_INTERFACES, "0")}
+    # Ray has no option for its interfaces but this variable, which it reads when it is imported.
+    constants = import_ray()._private.ray_constants
+    was_open = constants.ENABLE_RAY_CLUSTER
+    constants.ENABLE_RAY_CLUSTER = settings[_ON_ALL_INTERFACES].lower() in ("1", "true")
     before = {name: os.environ[name] for name in settings if name in os.environ}
     os.environ.update(settings)
     try:
         yield {"env_vars": usual}
     finally:
+        constants.ENABLE_RAY_CLUSTER = was_open
         for name in settings:
             del os.environ[name]
         os.environ.update(before)
