@@ -127,7 +127,7 @@ def test_the_rate_falls_toward_min_alpha():
     falling, constant = losses(), losses(min_alpha=0.1)
     assert falling[0] == constant[0] and falling[1] != constant[1]
     with pytest.raises(wk.OptionError, match="above alpha"):
-        wk.GloVe(TEXT, min_alpha=1)
+        wk.GloVe(TEXT, alpha=0.1, min_alpha=1)
 
 
 def test_a_model_loads_after_an_update_at_a_far_higher_rate(tmp_path):

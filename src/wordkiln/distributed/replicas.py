@@ -96,8 +96,8 @@ class ReplicaActor(Peer):
         peers = Collective(self, "counts", self.number, replicas)
         return owned_counts(words_of(self._text), peers), Counts.of(self._text)
 
-    def measure(self, function: Callable[[Encoded], Any]) -> Any:
-        return function(words_of(self._text))
+    def measure(self, function: Callable[[Any], Any]) -> Any:
+        return function(self._text)
 
     def prepare(self, rounds: Rounds, recipe: Recipe, weights: Any) -> Plan:
         job = recipe.job(weights.copy(), self._text, self.number)
@@ -172,7 +172,11 @@ class SpreadText:
         return zlib.crc32(np.array(self._cluster.checksums, np.int64).data)
 
     def summed(self, function: Callable[[Encoded], Any]) -> Any:
-        return sum(self._cluster.on_all("measure", function))
+        return sum(self.each(lambda data: function(words_of(data))))
+
+    def each(self, function: Callable[[Any], Any]) -> list[Any]:
+        """What the function returns for each replica's part."""
+        return self._cluster.on_all("measure", function)
 
 
 class ReplicaSchedule(ClusterSchedule[AnyWeights]):
