@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "search/heap.h"
+
 /* Few scores beat the best so far. So each run of scores is first only compared, in a loop without
  * branches that compilers vectorize, and looked at one by one if any of them does. */
 enum { RUN = 128, LANES = 8 };
@@ -22,25 +24,6 @@ int64_t wk_inverse_norms(const float *matrix, int64_t rows, int64_t width, float
         inverse[row] = norm >= FLT_MIN ? (float)(1 / norm) : 0;
     }
     return -1;
-}
-
-static int is_worse(float score, int64_t row, float other_score, int64_t other_row) {
-    return score < other_score || (score == other_score && row > other_row);
-}
-
-/* The worst entry of a heap is its first. */
-static void replace_worst(float *scores, int64_t *rows, int64_t k, float score, int64_t row) {
-    int64_t at = 0;
-    for (int64_t child = 1; child < k; child = 2 * at + 1) {
-        if (child + 1 < k)
-            child += is_worse(scores[child + 1], rows[child + 1], scores[child], rows[child]);
-        if (!is_worse(scores[child], rows[child], score, row)) break;
-        scores[at] = scores[child];
-        rows[at] = rows[child];
-        at = child;
-    }
-    scores[at] = score;
-    rows[at] = row;
 }
 
 void wk_keep_best(const float *scores, int64_t queries, int64_t columns, const float *scales,

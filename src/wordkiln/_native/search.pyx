@@ -27,10 +27,7 @@ cdef extern from "search/transport.h" nogil:
 
 SKETCH_RUN = WK_SKETCH_RUN
 
-
-cdef require(bint fits):
-    if not fits:
-        raise ValueError("The buffers do not fit each other.")
+include "buffers.pxi"
 
 
 cdef bint all_below(const int32_t *values, int64_t count, int64_t bound) noexcept nogil:
@@ -39,14 +36,6 @@ cdef bint all_below(const int32_t *values, int64_t count, int64_t bound) noexcep
     for i in range(count):
         outside |= (values[i] < 0) | (values[i] >= bound)
     return not outside
-
-
-cdef bint are_offsets(const int64_t[::1] offsets, int64_t size) noexcept nogil:
-    cdef int64_t i
-    for i in range(offsets.shape[0] - 1):
-        if offsets[i] > offsets[i + 1]:
-            return False
-    return offsets.shape[0] > 0 and offsets[0] >= 0 and offsets[offsets.shape[0] - 1] <= size
 
 
 def inverse_norms(const float[:, ::1] matrix, float[::1] inverse):

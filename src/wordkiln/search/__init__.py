@@ -1,0 +1,1 @@
+"""Internal: searching a collection of texts, and finding its near copies."""
