@@ -12,6 +12,19 @@ static char *row_of(wk_rows rows, int64_t n) {
     return (char *)rows.start + n * rows.stride * (int64_t)sizeof(float);
 }
 
+bool wk_fits_fixed_point(wk_rows rows) {
+    const float whole_numbers = 3 << 22; /* the last bit of a float of this size is worth 1 */
+    int misfits = 0;
+    for (int64_t n = 0; n < rows.count && !misfits; n++) {
+        const float *row = (const float *)row_of(rows, n);
+        for (int32_t i = 0; i < rows.stride; i++) {
+            const float units = row[i] * ONE;
+            misfits |= (units + whole_numbers - whole_numbers != units) | (fabsf(units) > INT16_MAX);
+        }
+    }
+    return !misfits;
+}
+
 void wk_to_fixed_point(wk_rows rows) {
     for (int64_t n = 0; n < rows.count; n++) {
         char *row = row_of(rows, n);

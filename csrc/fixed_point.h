@@ -3,6 +3,7 @@
 #ifndef WK_FIXED_POINT_H
 #define WK_FIXED_POINT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A 16-bit weight has this many bits after the point, so it lies between -16 and 16. */
@@ -13,6 +14,9 @@ typedef struct {
     int64_t count;
     int32_t stride; /* in floats: a whole number of cache lines */
 } wk_rows;
+
+/* Whether every float is exactly a 16-bit weight. */
+bool wk_fits_fixed_point(wk_rows rows);
 
 /* Rounds each weight to the nearest. All must be within range. */
 void wk_to_fixed_point(wk_rows rows);

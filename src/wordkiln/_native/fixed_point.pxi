@@ -9,6 +9,7 @@ cdef extern from "fixed_point.h" nogil:
         int64_t count
         int32_t stride
 
+    bint wk_fits_fixed_point(wk_rows)
     void wk_to_fixed_point(wk_rows)
     void wk_to_floats(wk_rows)
     float wk_largest_fixed_point(wk_rows)
@@ -20,6 +21,10 @@ FRACTION_BITS = WK_FRACTION_BITS
 cdef wk_rows rows_of(float[:, ::1] matrix) except *:
     require(matrix.shape[1] % LINE_FLOATS == 0, "row padding")
     return wk_rows(&matrix[0, 0], matrix.shape[0], <int32_t>matrix.shape[1])
+
+
+def fits_fixed_point(matrix):
+    return wk_fits_fixed_point(rows_of(matrix))
 
 
 def to_fixed_point(matrix):

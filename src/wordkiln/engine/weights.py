@@ -72,8 +72,17 @@ def random_stream(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng([seed, len(purpose), *purpose])
 
 
-def fill_evenly(matrix: Floats, reach: float, stream: tuple[int, ...], workers: int | None) -> None:
-    """Spread `random_stream(*stream)` over plus and minus `reach`, the same on any threads."""
+def fill_evenly(
+    matrix: Floats,
+    reach: float,
+    stream: tuple[int, ...],
+    workers: int | None,
+    finish: Callable[[Floats], object] = lambda rows: None,
+) -> None:
+    """Spread `random_stream(*stream)` over plus and minus `reach`, the same on any threads.
+
+    `finish` may change each run of rows in place, while that is in the cache.
+    """
 
     def fill(first: int) -> None:
         random: Any = random_stream(*stream)
@@ -82,7 +91,9 @@ def fill_evenly(matrix: Floats, reach: float, stream: tuple[int, ...], workers: 
             rows = matrix[start : start + _ROWS_AT_ONCE]
             draws = random.random(rows.shape, np.float32)
             draws -= 0.5
-            np.multiply(draws, 2 * reach, out=rows)
+            draws *= 2 * reach
+            finish(draws)
+            rows[:] = draws
 
     with Pool(workers) as pool:
         pool.spread(fill, range(0, len(matrix), _ROWS_IN_A_TASK))

@@ -13,6 +13,7 @@ from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeli
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import texts_of
 from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.fixed_point import round_to_units
 from wordkiln.engine.job import Job
 from wordkiln.engine.weights import Mask, read_frozen
 from wordkiln.errors import OptionError, warn
@@ -226,7 +227,8 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
         )
         if words.outputs is not None:
             # A rare word's row keeps what it starts from, and passes that on to its documents.
-            words.outputs[len(old.inputs) if old else 0 :] /= 4
+            new = words.outputs[len(old.inputs) if old else 0 :]
+            new[:] = round_to_units(new / 4)
         documents = starting_documents(len(text.tags), size, old.documents if old else None)
         return self._weights(words.inputs, words.outputs, documents, text.tags, words.frozen)
 

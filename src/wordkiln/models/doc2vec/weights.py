@@ -27,6 +27,9 @@ class Doc2VecWeights(Word2VecWeights):
         """Without the documents."""
         return Word2VecWeights(**{f.name: getattr(self, f.name) for f in fields(Word2VecWeights)})
 
+    def matrices(self) -> list[Floats]:
+        return [*super().matrices(), self.documents]
+
     def arrays(self) -> Arrays:
         arrays = {**super().arrays(), "documents": self.documents, **pack_keys(self.tags, "tags")}
         if not self.has_inputs:

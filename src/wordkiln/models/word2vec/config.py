@@ -46,6 +46,12 @@ class Word2VecConfig(Config):
         """Whether n-grams that move together are trained as one row (see groups.py)."""
         return bool(self.subwords) and not self.deterministic and self.objective != "softmax"
 
+    @property
+    def suits_fixed_point(self) -> bool:
+        """Whether 16-bit rows serve. A sum of rows could be out of their range, and a change that
+        is divided among rows would be too small for them."""
+        return self.architecture in ("skipgram", "cbow-mean") and self.alpha < 0.5
+
     def worst_loss(self, words: int) -> float:
         """Several times the loss of guessing."""
         guessing = (1 + self.negative) * math.log(2)
@@ -61,3 +67,6 @@ class RowRates:
     outputs: Floats | None = None
     nodes: Floats | None = None
     ngrams: Floats | None = None
+
+    def __bool__(self) -> bool:
+        return any(rates is not None for rates in vars(self).values())

@@ -9,6 +9,7 @@ import numpy as np
 from wordkiln._native.kernels import ChunkKernel, Sample, alias_table, fork_seed
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.fixed_point import FixedPoint, round_to_units
 from wordkiln.engine.job import ChunkJob, Tally, total
 from wordkiln.engine.merging import LocalRows, Matrix
 from wordkiln.engine.plan import Chunk
@@ -84,8 +85,19 @@ class Word2VecJob(WindowJob):
             )
             self._ngrams = groups.lists
         self._rows, self._rates = in_kernel_rows(weights), rates
+        trained = self._rows.matrices() if config.suits_fixed_point and not rates else []
+        if trained and self._groups and self._rows.ngrams is not None:
+            round_to_units(self._rows.ngrams)  # they are means, and so fall between the units
+        self._fixed_point = FixedPoint([with_padding(matrix) for matrix in trained])
+
+    def train(self, chunk: Chunk, pool: Pool) -> Tally:
+        with self._fixed_point.training(chunk, self.plan) as are_integers:
+            self._kernel.fixed_point = are_integers
+            return super().train(chunk, pool)
 
     def weights(self) -> Word2VecWeights:
+        self._fixed_point.restore_floats()
+        self._kernel.fixed_point = False  # for the validation loss
         weights = self._rows
         if self._groups and weights.ngrams is not None:
             weights = replace(weights, ngrams=self._groups.buckets_with(weights.ngrams))
@@ -94,12 +106,17 @@ class Word2VecJob(WindowJob):
     def prepare(self, threads: int) -> None:
         kernel = self._kernel
         if threads > 1 and self._rows.nodes is not None:
-            uses = self.matrices["nodes"].uses * self.plan.chunk_length
+            uses = self._matrices["nodes"].uses * self.plan.chunk_length
             if len(hot := np.flatnonzero(uses >= _HOT_USES)):
                 kernel.use_hot_rows("nodes", hot)
 
-    @cached_property
+    @property
     def matrices(self) -> dict[str, Matrix]:
+        self._fixed_point.turn_off()  # merging works on floats
+        return self._matrices
+
+    @cached_property
+    def _matrices(self) -> dict[str, Matrix]:
         sizes = self._groups.sizes if self._groups else None
         known = self._config, self._rows, self._vocabulary, self._ngrams, sizes
         return matrices_of(*known, self._usage, self._rates)

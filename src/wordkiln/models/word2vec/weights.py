@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.fixed_point import round_to_units
 from wordkiln.engine.weights import Mask, WarmStart, Weights, fill_evenly, read_frozen
 from wordkiln.errors import LimitError
 from wordkiln.formats.keys import Key
@@ -56,6 +57,11 @@ class Word2VecWeights(Weights):
             "frozen": self.frozen,
         }
         return {name: array for name, array in named.items() if array is not None}
+
+    def matrices(self) -> list[Floats]:
+        """Those that the kernels train."""
+        found = self.inputs, self.outputs, self.nodes, self.ngrams
+        return [matrix for matrix in found if matrix is not None]
 
     def metadata(self) -> dict[str, Any]:
         subwords = self.subwords
@@ -115,7 +121,8 @@ def starting_weights(
         old = getattr(previous, name) if previous else matrix[:0]
         matrix[: len(old)] = old
         reach = _starting_reach(config, name)
-        fill_evenly(matrix[len(old) :], reach, (config.seed, number, len(old)), workers)
+        stream = config.seed, number, len(old)
+        fill_evenly(matrix[len(old) :], reach, stream, workers, round_to_units)
     tree = None
     if config.objective == "hierarchical":
         tree = huffman.tree_for(vocabulary.counts, previous.tree if previous else None)
