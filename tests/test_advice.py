@@ -69,7 +69,6 @@ wk.KeyedVectors.load("corpus.kiln") | wordkiln.load opens it | wk.load("corpus.k
 wk.KeyedVectors.load("m.npy") | KeyedVectors(keys, numpy.load(path)) | wk.KeyedVectors(list(kv), np.load("m.npy"))
 wk.KeyedVectors.load("v.txt", mmap=True) | Save it as one | wk.KeyedVectors.load("model.kiln", mmap=True)
 wk.KeyedVectors.load("two.zip") | two.zip/v.txt | wk.KeyedVectors.load("two.zip/v.txt")
-wk.KeyedVectors.load("cased.txt").embed(["King"]) | tokenizer="whitespace" | wk.KeyedVectors.load("cased.txt", tokenizer="whitespace").embed(["King"])
 wk.export.TorchEncoder(wk.KeyedVectors.load("cased.txt")) | tokenizer="whitespace" | wk.export.TorchEncoder(wk.KeyedVectors.load("cased.txt", tokenizer="whitespace"))
 kv.save("out.npy") | End the name with .kiln | kv.save("out.kiln")
 kv["t0w00"] | Did you mean 't0w0' | kv["t0w0"]

@@ -33,7 +33,7 @@ from wordkiln.data.sources.texts import (
     resolved,
     texts_of,
 )
-from wordkiln.data.tokenizers import BY_CHUNK, Tokenizer, checked_tokenizer
+from wordkiln.data.tokenizers import BY_CHUNK, Tokenizer, checked_tokenizer, words
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import CorpusError, FormatError, OptionTypeError, OutOfMemoryError, warn
 from wordkiln.formats.endings import saved_format
@@ -58,8 +58,8 @@ class Corpus(Pickled):
             of `Path`s, an address such as "s3://bucket/texts/", an open file, a data frame, one of
             its columns, a Ray dataset, or any iterable of token lists (used as they are) or of
             strings (one text each).
-        tokenizer: "words" (lower-cased Unicode words), "whitespace", "characters", "chinese",
-            "japanese", or a function from a string to its tokens.
+        tokenizer: "words" (lower-cased Unicode words), "whitespace", "fasttext", "characters",
+            "chinese", "japanese", or a function from a string to its tokens.
         encoding: That of the files.
         column: The name, or the position from 0, of the text in a table.
         phrases: True or a `Phrases`, to join words that belong together.
@@ -243,7 +243,8 @@ class Corpus(Pickled):
             while len(passes) < options.passes and (pairs := find_phrases(text, options)):
                 passes.append(pairs)
                 text = join_phrases(text, pairs)
-        return text, Pipeline(tokenizer_for_later(self._reading.tokenizer, had_text), tuple(passes))
+        tokenizer = tokenizer_for_later(self._reading.tokenizer, had_text, text)
+        return text, Pipeline(tokenizer, tuple(passes))
 
     def _why_empty(self) -> str:
         if self._files:
@@ -258,9 +259,26 @@ class Corpus(Pickled):
         self._reading = replace(self._reading, tokenizer="words")  # the pipeline has the real one
 
 
-def tokenizer_for_later(tokenizer: Tokenizer, had_text: bool) -> Tokenizer:
-    """Token lists were not lower-cased, so later text must not be."""
-    return "whitespace" if tokenizer == "words" and not had_text else tokenizer
+def tokenizer_for_later(
+    tokenizer: Tokenizer, had_text: bool, text: CountedText | None = None
+) -> Tokenizer:
+    """Token lists were not lower-cased, so later text must not be, unless they hold plain words.
+
+    A model of such words would otherwise miss each one that has a capital or stands by a comma.
+    """
+    if tokenizer != "words" or had_text or (text and _holds_plain_words(text)):
+        return tokenizer
+    return "whitespace"
+
+
+def _holds_plain_words(text: CountedText) -> bool:
+    """Whether "words" would have written its tokens so, and most of them are made of letters."""
+    frequent = np.argsort(-text.counts, kind="stable")[:10_000]
+    tokens, counts = [text.types[at] for at in frequent.tolist()], text.counts[frequent]
+    are_plain = [isinstance(token, str) and words(token) == [token] for token in tokens]
+    are_letters = [isinstance(token, str) and token.isalpha() for token in tokens]
+    total = counts.sum()
+    return bool(counts @ are_plain >= 0.999 * total and counts @ are_letters > total / 2)
 
 
 _CORPORA: WeakSet[Corpus] = WeakSet()
@@ -307,8 +325,9 @@ def pipeline_of(corpus: Corpus) -> Pipeline:
         return corpus._read()[1]
     if corpus._given_pipeline:
         return corpus._given_pipeline
-    had_text = not holds_token_lists(files, reading.column, reading.encoding)
-    return Pipeline(tokenizer_for_later(reading.tokenizer, had_text))
+    if holds_token_lists(files, reading.column, reading.encoding):
+        return corpus._read()[1]
+    return Pipeline(reading.tokenizer)
 
 
 def corpus_like(source: Source, pipeline: Pipeline | None, **reading: Any) -> Corpus:
@@ -337,7 +356,7 @@ def encode_rows(
     for pairs in pipeline.phrases if pipeline and text.n_tokens else ():
         text = join_phrases(text, pairs)
     warn_about(text, cut_by_us=had_text and tokenizer in BY_CHUNK, from_files=False)
-    return text, pipeline or Pipeline(tokenizer_for_later(tokenizer, had_text))
+    return text, pipeline or Pipeline(tokenizer_for_later(tokenizer, had_text, text))
 
 
 def read_dataset(

@@ -56,7 +56,7 @@ class Dataset:
     @property
     def lengths(self) -> Offsets:
         """The number of tokens in each text."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def take(self, rows: Sequence[int] | NDArray[np.integer[Any]]) -> Dataset:
         """These texts, in this order and without targets."""

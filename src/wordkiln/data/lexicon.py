@@ -1,10 +1,10 @@
 """From texts to ids, against a vocabulary that no longer grows: for embed, predict and infer."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from wordkiln.formats.keys import Key
 from wordkiln.formats.model2vec import StaticTokenizer
 from wordkiln.io.records import Column
 from wordkiln.runtime.threads import Pool
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 REMEMBERED_BYTES = 1 << 25  # by one reader
 
@@ -87,10 +90,14 @@ class Lexicon:
 
     def encode(self, texts: Sequence[Text]) -> Dataset:
         """The position among the keys of each token. Tokens that are no keys are left out."""
+        return self.dataset(self.marked(texts), len(texts), len(self._keys))
+
+    def marked(self, texts: Sequence[Text]) -> Ids:
+        """The ids with -1 after each text. A token that is no key has some id past the keys."""
         reader = self.borrow()
         ids = np.frombuffer(self.ids(reader, texts), np.int32)
         self.give_back(reader)
-        return self.dataset(ids, len(texts), len(self._keys))
+        return ids
 
     def read(
         self,
@@ -102,12 +109,20 @@ class Lexicon:
     ) -> Dataset:
         """As `encode`, for each row of anything that a `Corpus` takes."""
         batches = batches_of(source, column, encoding)
-        with self.pool(workers) as pool:
-            return Dataset.joined(list(pool.imap(self.encode, batches)))
+        return Dataset.joined(list(self.imap(self.encode, batches, workers)))
 
-    def pool(self, workers: int | None) -> Pool:
-        """Python's tokenizers get one thread: they hold the GIL, and may not be safe for more."""
-        return Pool(workers if self._rules or self._static else 1)
+    def imap(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None
+    ) -> Iterator[Result]:
+        """As `Pool.imap`, for a function that uses this lexicon.
+
+        Python's tokenizers get no threads: they hold the GIL, and may not be safe for them.
+        """
+        if not (self._rules or self._static) or (isinstance(tasks, list) and len(tasks) < 2):
+            yield from map(function, tasks)
+            return
+        with Pool(workers) as pool:
+            yield from pool.imap(function, tasks)
 
     # For models that also use the words that are no keys
 

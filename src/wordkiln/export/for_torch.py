@@ -47,7 +47,8 @@ class TorchEncoder(Pickled):
         if isinstance(texts, str):
             raise OptionTypeError("Pass a list of texts: encode([text]).")
         end = None if max_length is None else Whole(1)("max_length", max_length)
-        tokenized = [self._pipeline.tokenize(text)[:end] for text in texts_of(texts, column)]
+        tokenize = partial(self._pipeline.tokenize, known=self.key_to_index)
+        tokenized = [tokenize(text)[:end] for text in texts_of(texts, column)]
         ids = np.full(
             (len(tokenized), max([1, *map(len, tokenized)])), self.padding_index, np.int64
         )

@@ -23,7 +23,7 @@ class Whole:
     limit: int = 2**63 - 1
 
     def __call__(self, name: str, value: object) -> int:
-        if isinstance(value, bool) or not isinstance(value, Integral):
+        if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
             raise OptionTypeError(f"{name} must be a whole number, not {value!r}.")
         number = int(value)
         if number < self.least:
@@ -42,7 +42,7 @@ class Number:
     above: bool = False
 
     def __call__(self, name: str, value: object) -> float:
-        if isinstance(value, bool) or not isinstance(value, Real):
+        if type(value) is not float and (isinstance(value, bool) or not isinstance(value, Real)):
             raise OptionTypeError(f"{name} must be a number, not {value!r}.")
         number = float(value)
         if not math.isfinite(number):

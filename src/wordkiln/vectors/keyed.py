@@ -319,8 +319,7 @@ class KeyedVectors(Pickled):
         if isinstance(texts, str):
             if column is not None:
                 raise OptionError("A string is one text, and has no column. Pass Path(name).")
-            vector: Floats = embedder.matrix([texts])[0]
-            return vector
+            return embedder.vector(texts)
         with memory_errors("embed the texts", _FEWER):
             return embedder.matrix(texts, column, encoding)
 

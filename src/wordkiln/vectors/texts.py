@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native import embed as native
-from wordkiln.data.dataset import Dataset
+from wordkiln.data.dataset import Dataset, Offsets
 from wordkiln.data.sources.batches import batches_of
 from wordkiln.data.sources.texts import Source, Text
 from wordkiln.errors import OptionError, warn
@@ -76,35 +77,38 @@ class Embedder:
         batches = batches_of(source, column, encoding)
         if not isinstance(batches, list):
             return np.vstack(list(self.each(batches)))
-        matrix = np.empty((sum(map(len, batches)), self.table.width), np.float32)
-        list(self.each(batches, matrix))
+        bounds = [0, *accumulate(map(len, batches))]
+        matrix = np.empty((bounds[-1], self.table.width), np.float32)
+        places = [matrix[start:end] for start, end in pairwise(bounds)]
+        list(self._filled(list(zip(batches, places, strict=True))))
         return matrix
 
-    def each(self, batches: Iterable[list[Text]], out: Floats | None = None) -> Iterator[Floats]:
-        """A matrix for each batch, within `out` if it is given."""
+    def vector(self, text: str) -> Floats:
+        [means] = self._filled([([text], np.empty((1, self.table.width), np.float32))])
+        return means.reshape(-1)
 
-        def tasks() -> Iterator[tuple[list[Text], Floats]]:
-            start = 0
-            for texts in batches:
-                size = len(texts), self.table.width
-                yield texts, np.empty(size, np.float32) if out is None else out[start:][: size[0]]
-                start += len(texts)
+    def each(self, batches: Iterable[list[Text]]) -> Iterator[Floats]:
+        """A matrix for each batch."""
+        tasks = ((texts, np.empty((len(texts), self.table.width), np.float32)) for texts in batches)
+        return self._filled(tasks)
 
+    def _filled(self, tasks: Iterable[tuple[list[Text], Floats]]) -> Iterator[Floats]:
         total, empty, first_empty = 0, 0, 0
-        with self.table.lexicon.pool(self.workers) as pool:
-            for means, texts in pool.imap(lambda task: self._fill(*task), tasks()):
-                if not (lengths := texts.lengths).all():
-                    first_empty = first_empty if empty else total + int(lengths.argmin())
-                    empty += int((lengths == 0).sum())
-                total += len(means)
-                yield means
+        for means, lengths in self.table.lexicon.imap(self._fill, tasks, self.workers):
+            if missing := len(lengths) - np.count_nonzero(lengths):
+                first_empty = first_empty if empty else total + int(lengths.argmin())
+                empty += int(missing)
+            total += len(means)
+            yield means
         if empty and self.warns:
             warn(
                 f"{empty:,} of {total:,} texts hold no known word and get a zero vector. "
                 f"The first is at position {first_empty}."
             )
 
-    def _fill(self, batch: list[Text], means: Floats) -> tuple[Floats, Dataset]:
+    def _fill(self, task: tuple[list[Text], Floats]) -> tuple[Floats, Offsets]:
+        """The means, and the number of words in each."""
+        batch, means = task
         table, (texts, extra) = self.table, self._encoded(batch)
         tokenizer = table.pipeline and table.pipeline.tokenizer
         normalize = isinstance(tokenizer, StaticTokenizer) and tokenizer.normalize
@@ -117,7 +121,7 @@ class Embedder:
                 means[some] -= (means[some] * self.common).sum(axis=1, keepdims=True) * self.common
             if normalize:
                 means[:] = unit_rows(means)
-        return means, texts
+        return means, texts.lengths
 
     def _encoded(self, batch: list[Text]) -> tuple[Dataset, Floats]:
         """The texts, and the vectors of the ids past the keys, which come from n-grams."""

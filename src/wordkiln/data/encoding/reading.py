@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordkiln._native.text import BadToken
 from wordkiln.data.encoding.blocks import FileBlocks, StringBlocks
@@ -21,7 +22,7 @@ from wordkiln.data.sources.texts import (
     watched,
 )
 from wordkiln.data.tokenizers import BY_CHUNK, Tokenizer, function_of, token_list
-from wordkiln.errors import OptionTypeError, warn
+from wordkiln.errors import OptionTypeError
 from wordkiln.io.records import Column
 from wordkiln.io.text import File, lines
 
@@ -64,9 +65,11 @@ def encode_items(
     """The result, and whether any of it came as text that had to be tokenized."""
     with Builder(most_types, workers) as builder:
         if reading.column is None and _is_integer_matrix(items):
-            builder.add_rows(rows := np.asarray(items))
-            if rows.size and rows.min() == -1:
-                warn("The array holds -1, which is taken as a token. If it is padding, remove it.")
+            if not _is_padded(rows := np.asarray(items)):
+                builder.add_rows(rows)
+            else:
+                unpadded = enumerate((row[row >= 0].tolist() for row in rows), 1)
+                _add_texts(builder, Texts(unpadded, item_place), reading.tokenizer)
             return builder.finish(), False
         if reading.column is None and isinstance(items, Iterator):
             items = inspected(items, reading.tokenizer in BY_CHUNK)
@@ -90,6 +93,13 @@ def _is_integer_matrix(source: object) -> bool:
     if not isinstance(source, np.ndarray) or source.ndim != 2 or source.dtype.kind not in "iu":
         return False
     return not np.ma.is_masked(source) and int(source.max(initial=0)) < 2**63
+
+
+def _is_padded(rows: NDArray[Any]) -> bool:
+    """Whether -1 fills up short rows, as it does for walks that come to a dead end."""
+    if not rows.size or rows.min() != -1:
+        return False
+    return not ((rows[:, :-1] < 0) & (rows[:, 1:] >= 0)).any()
 
 
 def _add_texts(

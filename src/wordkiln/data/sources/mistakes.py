@@ -1,10 +1,8 @@
 """Sources that are evidently not what their user meant."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -84,9 +82,9 @@ def refuse_table(name: str, head: list[str]) -> None:
     """`head` has the first lines of a file whose name does not say that it is a table."""
     filled = [line for line in head if line.strip()]
     names = evident_header(filled)
-    if filled and all(re.match(r'\s*(\[\s*)?\{\s*"', line) for line in filled):
-        with suppress(ValueError, RecursionError):
-            names = list(json.JSONDecoder().raw_decode(filled[0].lstrip("[ \t"))[0])
+    is_array = re.match(r'\s*\[\s*\{\s*"', start := "".join(filled))
+    if is_array or (filled and all(re.match(r'\s*\{\s*"', line) for line in filled)):
+        names = list(dict.fromkeys(re.findall(r'[{,]\s*"([^"]{1,60})"\s*:', start[:10_000])))
     if names:
         raise no_such_column(name, None, names)
 
@@ -94,12 +92,17 @@ def refuse_table(name: str, head: list[str]) -> None:
 def warn_of_saved_lists(texts: Iterable[str]) -> None:
     filled = [text for text in map(str.strip, texts) if text not in ("", "[]")]
     saved = [text for text in filled if _SAVED_LIST.fullmatch(text)]
-    if 2 * len(saved) > len(filled):
-        warn(
-            f"The texts look like lists of tokens that were saved as strings: {saved[0][:40]}... "
-            "They are cut as ordinary text. Turn each into a list with ast.literal_eval, or read "
-            "them with Corpus(..., tokenizer=ast.literal_eval)."
-        )
+    if 2 * len(saved) <= len(filled):
+        return
+    found = f"The texts look like lists of tokens that were saved as strings: {saved[0][:40]}... "
+    advice = (
+        "Turn each into a list with ast.literal_eval, or read them with "
+        "Corpus(..., tokenizer=ast.literal_eval)."
+    )
+    tokens = (token for text in saved for _, token in re.findall(r"""(['"])(.*?)\1""", text))
+    if any(len(token.split()) > 1 for token in tokens):
+        raise CorpusError(f"{found}Cutting them would break up tokens that have spaces. {advice}")
+    warn(f"{found}They are cut as ordinary text. {advice}")
 
 
 def warn_of_missing_spaces(types: Sequence[Key], counts: NDArray[np.int64]) -> None:

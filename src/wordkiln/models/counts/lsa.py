@@ -90,7 +90,7 @@ class LSA(FactorizedModel):
         texts = list(texts_of(documents, column))
         folded, unknown = np.zeros((len(texts), self.vector_size), np.float32), 0
         for vector, text in zip(folded, texts, strict=True):
-            indexes = state.vocabulary.indexes_of(pipeline.tokenize(text))
+            indexes = state.vocabulary.indexes_of(pipeline.tokenize(text, state.vocabulary.index))
             words, counts = np.unique(indexes[indexes >= 0], return_counts=True)
             weights = _damped(self.weighting, counts.astype(np.float32)) * self._idf()[words]
             vector[:] = weights @ state.weights.vectors[words]

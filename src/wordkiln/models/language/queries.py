@@ -32,11 +32,16 @@ class Language:
     predictor: Predictor
 
     def stream(self, source: Corpus | Source, workers: int | None) -> Symbols:
+        if isinstance(source, list):
+            source = [self._tokens(text) if isinstance(text, list) else text for text in source]
         corpus = source if isinstance(source, Corpus) else corpus_like(source, self.pipeline)
         return stream_of(encoded_of(corpus, workers), self.vocabulary)
 
     def symbols(self, context: str | Sequence[Key]) -> Symbols:
-        return symbols_of(self.vocabulary.indexes_of(self.pipeline.tokenize(context)))
+        return symbols_of(self.vocabulary.indexes_of(self._tokens(context)))
+
+    def _tokens(self, text: str | Sequence[Key]) -> list[Key]:
+        return self.pipeline.tokenize(text, self.vocabulary.index)
 
 
 class LanguageModel(ABC):
