@@ -32,7 +32,7 @@ def documents(bench: Bench) -> list[str]:
     for path in [DATA / "corpus/prose.txt", *sorted((DATA / "text").glob("*.txt"))]:
         text = path.read_text("utf-8")
         texts += [text[at : at + 1_000] for at in range(0, len(text), 1_000)]
-    return texts[::20] if bench.quick else texts
+    return texts[:: 20 if bench.quick else 2]
 
 
 def write_shards(folder: Path, texts: list[str], ending: str) -> Path:
@@ -57,12 +57,12 @@ def written(folder: Path) -> Figures:
     return {"kept": sum(t.count(b"\n") for t in texts), "written_mb": sum(map(len, files)) / 1e6}
 
 
-def ours(shards: Path, workers: int = CORES) -> Figures:
+def ours(shards: Path) -> Figures:
     import wordkiln as wk
 
     run, output = wk.filter, shards.with_suffix(".ours")
     with measured(figures := Figures()):
-        run(shards, output, LID, keep="en", threshold=0.65, add="language", workers=workers)
+        run(shards, output, LID, keep="en", threshold=0.65, add="language", workers=CORES)
     return figures | written(output)
 
 
@@ -129,9 +129,9 @@ def run(bench: Bench) -> None:
         found = bench.measure(f"{len(texts):,} in {ending}, ours", ours, shards)
         bench.target("times datatrove's speed", peer["seconds"] / found["seconds"], ">=", 5)
         bench.target("documents kept by only one", abs(peer["kept"] - found["kept"]), "<=", 1)
-    small = write_shards(bench.scratch / "small", texts[::4], ".jsonl")
-    quarter = bench.measure("a quarter of them, ours", ours, small)
-    bench.target("memory for 4 times the data", found["heap_mb"] / quarter["heap_mb"], "<=", 1.5)
+    large = write_shards(bench.scratch / "large", texts * 3, ".jsonl")
+    tripled = bench.measure("three times as many, ours", ours, large)
+    bench.target("its memory over the other's", tripled["heap_mb"] / found["heap_mb"], "<=", 1.25)
 
     with (DATA / "banking77/train.csv").open(encoding="utf-8", newline="") as file:
         tickets = [" ".join(row["text"].lower().split()) for row in csv.DictReader(file)]

@@ -383,3 +383,20 @@ def test_fasttexts_language_identifier_decides_as_fasttext_does(data):
     for row, record in zip(rows, map(json.loads, got("b.jsonl").splitlines()), strict=True):
         assert record["label"] == row[1].removeprefix("__label__")
         assert record["score"] == pytest.approx(float(row[2]), abs=1e-4)
+
+
+def test_predict_carries_an_id_through(model):
+    model.save("model.kiln")
+    put("a.csv", "ticket,text\n007,plum\n=1+1,\n" + "".join(f"{n},saw\n" for n in range(3_000)))
+    line = "predict model.kiln a.csv --id ticket --threshold 0.8 --workers 2"
+    rows = [row.split("\t")[:2] for row in CliRunner().invoke(main, line).stdout.splitlines()]
+    assert rows == [["007", "fruit"], ["'=1+1"], *([str(n), "tool"] for n in range(3_000))]
+    piped = CliRunner().invoke(main, "predict model.kiln --id id --json", '{"id":7,"text":"owl"}')
+    assert (found := json.loads(piped.stdout))["id"] == 7 and found["labels"][0]["label"] == "bird"
+
+
+def test_a_table_of_one_column_keeps_its_empty_rows(model):
+    put("a.csv", "text\nplum, pear\n\nsaw\ntext\n\n")
+    assert wk.filter("a.csv", "b.csv", model, add=True).read == 4
+    table = list(csv.reader(got("b.csv").decode().splitlines()))
+    assert [row[0] for row in table] == ["text", "plum, pear", "", "saw", "text"]

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -10,9 +12,9 @@ import click
 
 from wordkiln.cli.common import printable
 from wordkiln.cli.files import kiln_file
-from wordkiln.cli.texts import reading_options, source_of_files
+from wordkiln.cli.texts import COLUMN, reading_options, source_of_files
 from wordkiln.data.labelled import Label
-from wordkiln.data.sources.texts import texts_of
+from wordkiln.data.sources.texts import Text, texts_and_cells, texts_of
 from wordkiln.errors import FormatError
 from wordkiln.formats.fasttext import holds_classifier
 from wordkiln.io.cells import table_cell
@@ -29,6 +31,7 @@ from wordkiln.models.loading import load
 @click.option("--threshold", default=0.0, help="Leave out labels of a lower probability.")
 @click.option("--workers", type=int, help="Threads; by default every usable core.")
 @reading_options
+@click.option("--id", "id_column", type=COLUMN, help="A column to print before each text's labels.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each text.")
 def command(
     path: str,
@@ -38,12 +41,14 @@ def command(
     workers: int | None,
     encoding: str | None,
     column: str | None,
+    id_column: str | int | None,
     as_json: bool,
 ) -> None:
     """Label each line or row of the files, or of standard input.
 
     MODEL is a classifier of ours or of fastText's. Each text gets one line, in order: labels and
     their probabilities, with tabs between them. It is empty if no label reaches the threshold.
+    To keep whole records, use wordkiln filter.
     """
     source = source_of_files(paths or ["-"])
     model = load(path)
@@ -55,12 +60,30 @@ def command(
     model.workers = workers
     name = cache(lambda label: table_cell(printable(label)))
 
+    ids: deque[Any] = deque()  # of the texts that have been read and have no line yet
+
     def line(guesses: Guesses) -> str:
         if as_json:
-            return json.dumps([{"label": label, "probability": p} for label, p in guesses])
-        return "\t".join([f"{name(label)}\t{p:.6f}" for label, p in guesses])
+            found = [{"label": label, "probability": p} for label, p in guesses]
+            whole = found if id_column is None else {"id": ids.popleft(), "labels": found}
+            return json.dumps(whole, default=str)
+        cells = [f"{name(label)}\t{p:.6f}" for label, p in guesses]
+        if id_column is not None:
+            cells.insert(0, "" if (id := ids.popleft()) is None else table_cell(printable(id)))
+        return "\t".join(cells)
 
-    texts = texts_of(source, column, encoding=encoding or "utf-8")
+    def texts_with_ids(id_column: str | int) -> Iterator[Text]:
+        text_column = "text" if column is None else column
+        for text, (id,) in texts_and_cells(source, text_column, [id_column], encoding=encoding):
+            ids.append(id)
+            yield text
+
+    encoding = encoding or "utf-8"
+    texts = (
+        texts_of(source, column, encoding=encoding)
+        if id_column is None
+        else texts_with_ids(id_column)
+    )
     for batch in predictions(model, texts, topn, threshold):
         click.echo("\n".join(map(line, batch)))
 

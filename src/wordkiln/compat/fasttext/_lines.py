@@ -59,8 +59,3 @@ def split_labels(line: str, prefix: str, known: Container[str] = ()) -> tuple[li
     for token in line.split(" "):
         (labels if token.startswith(prefix) or token in known else words).append(token)
     return labels, " ".join(words)
-
-
-def for_training(text: str) -> str | list[str]:
-    """Tokens, where the "whitespace" tokenizer would cut the text in another way than fastText."""
-    return text if text.isprintable() else list(filter(None, text.split(" ")))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wordkiln.compat.fasttext._lines import for_training, lines_of, split_labels
+from wordkiln.compat.fasttext._lines import lines_of, split_labels
 from wordkiln.compat.fasttext._model import Model
 from wordkiln.data.corpus import Corpus
 from wordkiln.errors import CorpusError, OptionError
@@ -81,7 +81,7 @@ def _examples(
         if fewest > 1:
             labels = [label for label in labels if counts[label] >= fewest]
         if labels:
-            yield for_training(text), [numbers.setdefault(label, len(numbers)) for label in labels]
+            yield text, [numbers.setdefault(label, len(numbers)) for label in labels]
     if not numbers:
         raise CorpusError(
             f"{path} has no label that starts with {prefix!r}. Pass their prefix as label=."
@@ -102,7 +102,7 @@ def trained_classifier(
         (text for text, _ in first),
         (labels for _, labels in second),
         objective=OBJECTIVES.get(loss, loss),
-        tokenizer="whitespace",
+        tokenizer="fasttext",
         **options,
     )
     state = state_of(classifier.train(progress=_progress(given), callbacks=callbacks))
@@ -125,8 +125,8 @@ def trained_vectors(path: PathLike, architecture: str, given: dict[str, Any]) ->
     if not (has_ngrams := options["max_n"] >= options["min_n"] and options["bucket"]):
         del options["min_n"], options["max_n"], options["bucket"]
         chosen |= {"bucket": 0, "maxn": 0}
-    texts = (for_training(f"{split_labels(line, prefix)[1]} {END}") for line in lines_of(path))
-    corpus = Corpus(texts, tokenizer="whitespace")
+    texts = (f"{split_labels(line, prefix)[1]} {END}" for line in lines_of(path))
+    corpus = Corpus(texts, tokenizer="fasttext")
     if "t" not in given:  # of a few lines, fastText's default would leave no two words
         options["sample"] = max(options["sample"], 1 / corpus.n_tokens)
     model = (FastText if has_ngrams else Word2Vec)(corpus, ns_exponent=0.5, **options)
