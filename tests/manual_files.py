@@ -1,6 +1,7 @@
 """The examples of the manual, and the files that they name: made up, or from ../shared/data."""
 
 import csv
+import gzip
 import json
 import lzma
 import re
@@ -47,6 +48,7 @@ def link_real_files(folder, data):
         else:
             (folder / name).symlink_to(data / source)
     split_articles(folder)
+    write_shards(folder, mixed_texts(data))
     fill_cache(folder, wk.load(data / "fasttext" / "lid.176.ftz"))
 
 
@@ -86,7 +88,29 @@ def make_up_files(folder, code):
     make_up_bias_lists(folder / "bias")
     make_up_baskets(folder, random)
     samples = [text for text, _ in texts(20, 6)] + ["Guten Morgen"] * 20
+    sources = ["tickets"] * 10 + ["wikipedia"] * 10 + ["foreign"] * 20
+    write_shards(folder, list(zip(sources, samples, strict=True)))
     fill_cache(folder, wk.Classifier(samples, ["en"] * 20 + ["de"] * 20, epochs=20).train())
+
+
+def mixed_texts(data):
+    """Test tickets, among sentences of Wikipedia and of books in other languages."""
+    with (data / "banking77/test.csv").open(encoding="utf-8", newline="") as file:
+        pairs = [("tickets", row["text"]) for row in csv.DictReader(file)]
+    files = [("wikipedia", data / "corpus/prose.txt")]
+    for source, path in files + [("foreign", path) for path in sorted(data.glob("text/*.txt"))]:
+        text = path.read_text("utf-8")[-700_000 if source == "wikipedia" else -100_000 :]
+        sentences = (" ".join(part.split()) for part in re.split(r"(?<=[.。।])", text))
+        pairs += [(source, sentence) for sentence in sentences if len(sentence) > 30]
+    return pairs
+
+
+def write_shards(folder, pairs):
+    (folder / "shards").mkdir()
+    records = [{"id": n, "source": source, "text": text} for n, (source, text) in enumerate(pairs)]
+    for shard in range(4):
+        with gzip.open(folder / f"shards/{shard}.jsonl.gz", "wt", 1, encoding="utf-8") as file:
+            file.writelines(json.dumps(record) + "\n" for record in records[shard::4])
 
 
 def fill_cache(folder, language_identifier):

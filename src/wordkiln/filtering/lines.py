@@ -1,7 +1,6 @@
 """Shards with a record on each line: JSON Lines and plain text. Records keep their bytes."""
 
 import codecs
-import gzip
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from zlib_ng import zlib_ng
 
 from wordkiln._native.records import Names, join_records, record_texts
 from wordkiln.data.lexicon import Packed
@@ -20,8 +20,8 @@ from wordkiln.filtering.fields import checked_utf8, taken_field, text_in
 from wordkiln.io.cells import table_cell
 from wordkiln.io.streams import COMPRESSIONS, compressing
 
-# The usual level, 6, takes longer than all the rest of the filter, and saves only 5% more.
-_GZIP_LEVEL = 4
+# The usual level, 6, takes longer than all the rest of the filter, and saves only 4% more.
+_GZIP_LEVEL, _WITH_GZIP_HEADER = 3, 31
 _DECODER = json.JSONDecoder(strict=False)
 
 NOT_TEXT = 'it has NUL bytes, so it is not text, or needs encoding="utf-16".'
@@ -157,7 +157,7 @@ class ByteSink:
         if self.ending not in COMPRESSIONS:
             return data
         if self.ending == ".gz":
-            return gzip.compress(data, _GZIP_LEVEL, mtime=0)
+            return zlib_ng.compress(data, _GZIP_LEVEL, _WITH_GZIP_HEADER)
         with compressing(file := BytesIO(), self.name) as stream:
             stream.write(data)
         return file.getbuffer()

@@ -58,6 +58,10 @@ def _office_file(path: object) -> ReadError:
 
 def _codec(file: Any, mode: str, ending: str) -> Any:
     """The libraries are imported when needed, since a Python can be built without any of them."""
+    if ending == ".gz" and mode == "rb":
+        from zlib_ng import gzip_ng  # twice as fast, in a step that only one thread can do
+
+        return gzip_ng.open(file, mode)  # type: ignore[no-untyped-call]
     if ending == ".gz":
         import gzip
 
