@@ -43,6 +43,7 @@ from .models.counts.lsa import LSA as LSA
 from .models.counts.pmi import PPMI as PPMI
 from .models.counts.pmi import ppmi as ppmi
 from .models.doc2vec.model import Doc2Vec as Doc2Vec
+from .models.encoder.model import TextEncoder as TextEncoder
 from .models.glove.model import GloVe as GloVe
 from .models.language.mixture import MixtureLM as MixtureLM
 from .models.language.neural import NeuralLM as NeuralLM

@@ -203,3 +203,31 @@ def take_changes(
     matrix: _Floats, rows: _Ints, known: _Floats, places: _Ints, width: int
 ) -> tuple[_Ints, _Halves]: ...
 def add_changes(matrix: _Floats, rows: _Ints, changes: _Halves, sign: float) -> None: ...
+
+PASSAGE_BLOCK: int
+ENCODER_PHASES: tuple[int, ...]
+
+def copy_passages(ids: _Ints, new_ids: _Ints, bounds: _Offsets) -> tuple[_Ints, _Offsets]: ...
+
+class EncoderKernel:
+    def __init__(
+        self,
+        instruction_set: str,
+        table: _Floats,
+        squares: _Floats,
+        rates: _Floats,
+        targets: _Floats,
+        scale: float,
+        target_weight: float,
+    ) -> None: ...
+    def load(
+        self,
+        ids: _Ints,
+        offsets: _Offsets,
+        pairs: int,
+        groups: NDArray[np.uint32],
+        target_rows: _Ints,
+        rate: float,
+        parts: int,
+    ) -> _Floats: ...
+    def run(self, phase: int, part: int) -> None: ...

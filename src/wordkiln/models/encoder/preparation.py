@@ -1,0 +1,136 @@
+"""From the rows that were read to the weights that training starts with, and its examples."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.errors import CorpusError, OptionError
+from wordkiln.models.encoder.examples import Examples, are_crowded, neighbours_of, short_sample
+from wordkiln.models.encoder.sources import Rows
+from wordkiln.models.encoder.start import (
+    Stems,
+    place_new_words,
+    row_lengths,
+    text_vectors,
+    typical_length,
+)
+from wordkiln.models.encoder.teaching import Lesson, narrowing, require_width, rotation_onto
+from wordkiln.models.encoder.texts import Texts
+from wordkiln.models.encoder.weights import EncoderWeights
+from wordkiln.runtime.blas import single_threaded_blas
+from wordkiln.runtime.memory import Floats
+from wordkiln.runtime.threads import Pool
+from wordkiln.vectors.search import unit_rows
+
+
+class Preparation:
+    """`is_warm` says that the table has trained rows already, from `init` or an earlier run."""
+
+    def __init__(self, rows: Rows, vocabulary: Vocabulary, is_warm: bool, seed: int) -> None:
+        self._vocabulary, self._is_warm, self._seed = vocabulary, is_warm, seed
+        self._texts = Texts(rows, vocabulary)
+        self._lesson = Lesson.of(rows, self._texts, vocabulary, not is_warm)
+        self._short = short_sample(self._texts, seed, self._lesson.texts)
+        self._held_out: tuple[Preparation, Floats | None] | None = None
+
+    def steps(
+        self, weights: EncoderWeights, shares: Floats, pool: Pool, progress: bool | None
+    ) -> Iterator[EncoderWeights]:
+        """The weights after each call of the teacher, and last those that are ready to train.
+
+        `shares` has a factor on each word's learning rate.
+        """
+        if weights.squares is not None:
+            return
+        if len(self._lesson.texts):
+            for answers in self._lesson.answers(weights.answers, pool, progress):
+                yield (weights := replace(weights, answers=answers))
+        with single_threaded_blas():
+            weights = self._started(weights, shares, pool)
+            vectors = text_vectors(self._texts, self._short, weights.vectors)
+            if are_crowded(vectors, pool):
+                weights = self._with_neighbours(weights, pool)
+        yield weights
+
+    def examples(self, weights: EncoderWeights) -> Examples:
+        crowded = self._short[: 0 if weights.neighbours is None else None]
+        n_targets = 0 if weights.targets is None else len(weights.targets)
+        n_neighbours = 0 if weights.neighbours is None else len(weights.neighbours)
+        if (n_neighbours, n_targets) != (len(crowded), len(self._lesson.texts)):
+            raise OptionError("The checkpoint does not fit these texts. Delete it.")
+        return Examples(self._texts, crowded, self._lesson.texts)
+
+    def held_out(
+        self, rows: Rows, weights: EncoderWeights, pool: Pool
+    ) -> tuple[Examples, EncoderWeights]:
+        """The same kinds of example for validation texts, with their targets and neighbours."""
+        if self._held_out is None:
+            other = Preparation(rows, self._vocabulary, True, self._seed)
+            answers = [None, *other._lesson.answers(None, pool, False)] if rows.teacher else [None]
+            self._held_out = other, None if answers[-1] is None else _targets(answers[-1], weights)
+        other, targets = self._held_out
+        is_crowded = weights.neighbours is not None and len(other._short) > 0
+        weights = replace(weights, targets=targets, neighbours=None)
+        with single_threaded_blas():
+            weights = other._with_neighbours(weights, pool) if is_crowded else weights
+        return other.examples(weights), weights
+
+    def _started(self, weights: EncoderWeights, shares: Floats, pool: Pool) -> EncoderWeights:
+        table, counts = weights.vectors, self._vocabulary.counts
+        if not len(self._texts.distinct):
+            if not self._is_warm:
+                raise CorpusError("No text has a word of the vocabulary.")
+            return replace(weights, squares=np.zeros_like(shares), rates=np.zeros_like(shares))
+        stems = Stems(self._texts, self._vocabulary, pool)
+        if self._is_warm:
+            place_new_words(table, self._texts, stems, counts * (shares > 0), self._seed)
+        else:
+            table[:] = stems.latent_rows(table.shape[1], self._seed)
+        if weights.answers is not None:
+            weights = self._taught(weights, weights.answers, stems, pool)
+        if self._is_warm:
+            rates = row_lengths(table)
+        else:
+            table *= stems.lengths[:, None]
+            table /= typical_length(row_lengths(table), counts)
+            rates = stems.lengths / np.float32(typical_length(stems.lengths, counts))
+        return replace(weights, squares=np.zeros_like(rates), rates=rates * shares)
+
+    def _taught(
+        self, weights: EncoderWeights, answers: Floats, stems: Stems, pool: Pool
+    ) -> EncoderWeights:
+        """With targets. A new table is moved into the teacher's space."""
+        lesson, table = self._lesson, weights.vectors
+        of_texts, of_words = np.split(answers, [len(lesson.texts)])
+        if weights.teacher_axes is None:
+            mean, axes = narrowing(of_texts, of_words, table.shape[1], pool)
+            if self._is_warm:
+                axes = rotation_onto(
+                    of_texts - mean, text_vectors(self._texts, lesson.texts, table)
+                )
+            weights = replace(weights, teacher_mean=mean, teacher_axes=axes)
+        targets = _targets(of_texts, weights)
+        if not self._is_warm:
+            table[:] = unit_rows(table)
+            table += stems.mean_directions(lesson.texts, targets.__getitem__, table.shape[1])
+            if len(of_words):
+                centred = of_words - of_words.mean(axis=0)
+                table[lesson.words] += unit_rows(centred @ weights.teacher_axes)
+            table[:] = unit_rows(table)
+        return replace(weights, answers=None, targets=targets)
+
+    def _with_neighbours(self, weights: EncoderWeights, pool: Pool) -> EncoderWeights:
+        """Those by the teacher, if there is one."""
+        if weights.targets is None:
+            vectors = text_vectors(self._texts, self._short, weights.vectors)
+        else:
+            vectors = weights.targets[np.searchsorted(self._lesson.texts, self._short)]
+        return replace(weights, neighbours=neighbours_of(vectors, pool)[0])
+
+
+def _targets(answers: Floats, weights: EncoderWeights) -> Floats:
+    assert weights.teacher_mean is not None and weights.teacher_axes is not None
+    require_width(answers, len(weights.teacher_mean))
+    return unit_rows((answers - weights.teacher_mean) @ weights.teacher_axes)
