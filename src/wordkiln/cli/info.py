@@ -69,7 +69,7 @@ def _described(held: Any) -> dict[str, Any]:
     elif isinstance(held, KeyedVectors | ApproximateIndex):
         table = table_of(held) if isinstance(held, KeyedVectors) else indexed_table(held)
         keys, pipeline = table.keys, table.pipeline
-        facts.update(kind=facts["kind"].replace("Subword", "Keyed"), vector_size=table.width)
+        facts.update(vector_size=table.width)
         facts.update({"bits": table.grid.bits} if table.grid else {})
     else:
         known = state_of(held) if isinstance(held, Model) else language_of(held)

@@ -347,16 +347,9 @@ class KeyedVectors(Pickled):
             return keyed(transforms.quantized(self._table, bits, flag("prune", prune)))
 
 
-class SubwordVectors(KeyedVectors):
-    """Keyed vectors that give a word outside the vocabulary the mean of its n-grams' vectors.
-
-    `in`, `len` and the results of searches still cover the vocabulary alone.
-    """
-
-
 def keyed(table: Table) -> KeyedVectors:
     """The table as vectors, with no copy and no check."""
-    vectors = object.__new__(SubwordVectors if table.ngrams else KeyedVectors)
+    vectors = object.__new__(KeyedVectors)
     vectors._table = table
     return vectors
 
