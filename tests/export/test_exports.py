@@ -205,8 +205,6 @@ def test_the_exported_tokenizer_on_a_long_text(phrases):
 def test_what_a_folder_cannot_hold_is_told(tmp_path):
     with pytest.raises(wk.FormatError, match="cannot hold this tokenizer"):
         wk.export.static_model(vectors(tokenizer=list), tmp_path / "own")
-    with pytest.warns(wk.WordkilnWarning, match="capitals, such as 'Cat'"):
-        wk.export.static_model(wk.KeyedVectors(KEYS, vectors().vectors), tmp_path / "cased")
     for keys in ([1, "1"], ["\ud800"], [""]):
         with pytest.raises(wk.FormatError):
             wk.export.static_model(vectors(keys), tmp_path / "refused")
@@ -288,3 +286,13 @@ def test_command_refuses_a_files_name_before_it_reads(name, tmp_path, monkeypatc
     (tmp_path / "taken").touch()
     with pytest.raises(wk.OptionError, match="is a folder"):
         CliRunner().invoke(command, f"absent.kiln --to projector -o {name}", catch_exceptions=False)
+
+
+def test_exports_reach_the_capitals_of_another_tools_vectors(tmp_path):
+    pytest.importorskip("tokenizers")
+    cased = wk.KeyedVectors(["Bill", "bill"], np.eye(2))
+    wk.export.static_model(cased, tmp_path)
+    assert wk.KeyedVectors.load(tmp_path).embed(["Bill!", "a bill"]).tolist() == [[1, 0], [0, 1]]
+    encoder = pickle.loads(pickle.dumps(wk.export.TorchEncoder(cased)))
+    assert encoder.key_to_index == {"Bill": 2, "bill": 3}
+    assert encoder._pipeline.tokenize("Bill, bill") == ["Bill", "bill"]

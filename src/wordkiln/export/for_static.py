@@ -8,11 +8,12 @@ from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
 from wordkiln.errors import FormatError
-from wordkiln.export.shared import exportable, pipeline_of, text_keys, write_folder
+from wordkiln.export.shared import exportable, text_keys, write_folder
 from wordkiln.export.static_tokenizer import tokenizer_json
 from wordkiln.formats.model2vec import StaticTokenizer
 from wordkiln.io.atomic import PathLike
 from wordkiln.runtime.checks import flag
+from wordkiln.vectors.keyed import table_of
 from wordkiln.vectors.lookup import VectorsLike
 
 
@@ -23,7 +24,7 @@ def static_model(kv: VectorsLike, folder: PathLike, *, normalize: bool = False) 
     """
     kv = exportable(kv)
     keys = text_keys(kv, "A static model")
-    own = (pipeline := pipeline_of(kv)).tokenizer
+    own = (pipeline := table_of(kv).text_pipeline).tokenizer
     max_length = own.max_length if isinstance(own, StaticTokenizer) else None
     normalize = flag("normalize", normalize) or (isinstance(own, StaticTokenizer) and own.normalize)
     if "" in kv:

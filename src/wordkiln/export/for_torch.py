@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wordkiln.data.sources.texts import Source, texts_of
+from wordkiln.data.tokenizers import cased_words
 from wordkiln.errors import OptionTypeError, import_extra
-from wordkiln.export.shared import exportable, pipeline_of
+from wordkiln.export.shared import exportable
 from wordkiln.io.pickling import Call, Pickled
 from wordkiln.io.records import Column
 from wordkiln.runtime.checks import OneOf, Whole, flag
-from wordkiln.vectors.keyed import keyed
+from wordkiln.vectors.keyed import keyed, table_of
 from wordkiln.vectors.lookup import VectorsLike, as_vectors
 from wordkiln.vectors.table import Table
 
@@ -34,11 +35,13 @@ class TorchEncoder(Pickled):
         kv = as_vectors(kv, "kv")
         #: The embedding's row for each word.
         self.key_to_index = {key: row for row, key in enumerate(kv.index_to_key, _SPECIAL_ROWS)}
-        self._pipeline = pipeline_of(kv)
+        self._pipeline = table_of(kv).text_pipeline
 
     def _rebuilding_call(self) -> Call:
-        no_words = Table([], np.zeros((0, 1), np.float32), self._pipeline)
-        return partial(TorchEncoder, keyed(no_words))  # `key_to_index` goes as an attribute
+        # These vectors only carry the pipeline, as `key_to_index` goes as an attribute.
+        # Capitals are kept for vectors that have no pipeline and a key with a capital.
+        pipeline = None if self._pipeline.tokenizer is cased_words else self._pipeline
+        return partial(TorchEncoder, keyed(Table(["A"], np.zeros((1, 1), np.float32), pipeline)))
 
     def __call__(
         self, texts: Source, *, max_length: int | None = None, column: Column | None = None

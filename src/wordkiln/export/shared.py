@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from wordkiln.data.pipeline import Pipeline
-from wordkiln.errors import FileError, FormatError, file_error, warn
+from wordkiln.errors import FileError, FormatError, file_error
 from wordkiln.io.atomic import PathLike, replacing
-from wordkiln.vectors.keyed import KeyedVectors, table_of
+from wordkiln.vectors.keyed import KeyedVectors
 from wordkiln.vectors.lookup import VectorsLike, as_vectors
 
 
@@ -16,18 +15,6 @@ def exportable(given: VectorsLike, name: str = "kv") -> KeyedVectors:
     if not len(kv := as_vectors(given, name)):
         raise FormatError("There are no vectors to export.")
     return kv
-
-
-def pipeline_of(kv: KeyedVectors) -> Pipeline:
-    """As in training. Vectors from another program's file get the default, as in `embed`."""
-    table = table_of(kv)
-    if table.pipeline is None and table.has_capitals:
-        example = next(key for key in kv if isinstance(key, str) and key.istitle())
-        warn(
-            f"Texts will be lower-cased, so they cannot reach keys with capitals, such as "
-            f'{example!r}. KeyedVectors.load(path, tokenizer="whitespace") keeps their case.'
-        )
-    return table.pipeline or Pipeline()
 
 
 def text_keys(kv: KeyedVectors, library: str) -> list[str]:

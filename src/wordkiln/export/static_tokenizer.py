@@ -9,7 +9,7 @@ from typing import Any
 
 from wordkiln.data.phrases import Pairs, connectors_in
 from wordkiln.data.pipeline import Pipeline
-from wordkiln.data.tokenizers import INVISIBLE, WORD
+from wordkiln.data.tokenizers import INVISIBLE, WORD, cased_words
 from wordkiln.errors import FormatError
 from wordkiln.formats.model2vec import StaticTokenizer
 
@@ -31,24 +31,19 @@ def tokenizer_json(keys: list[str], pipeline: Pipeline) -> Json:
     """
     if isinstance(own := pipeline.tokenizer, StaticTokenizer) and own.keys == keys:
         return own.settings
-    if own not in ("words", "whitespace"):
+    if own not in ("words", "whitespace", cased_words):
         which = "this" if callable(own) else f'the "{own}"'
         raise FormatError(
             f"A static model's folder cannot hold {which} tokenizer, so it would misread texts. To "
             'give it " ".join(tokens) instead, load the vectors with tokenizer="whitespace".'
         )
     token, gap, steps = f"[^{_SPACE}]++", f"[{_SPACE}]+", []
-    if pipeline.tokenizer == "words":
+    if own != "whitespace":
         token, gap = WORD, r"[^\p{L}\p{N}]+"
-        steps = [
-            _replace(INVISIBLE, ""),
-            {"type": "NFC"},
-            _replace("İ", "i"),
-            _replace("’", "'"),
-            _replace(_FINAL_SIGMA, "ς"),
-            {"type": "Lowercase"},
-            {"type": "NFC"},
-        ]
+        steps = [_replace(INVISIBLE, ""), {"type": "NFC"}, _replace("’", "'")]
+    if own == "words":
+        steps += _replace("İ", "i"), _replace(_FINAL_SIGMA, "ς")
+        steps += {"type": "Lowercase"}, {"type": "NFC"}
     steps.append(_replace(rf"\G(?:{token})?+\K{gap}", " "))  # leaves one space between tokens
     steps += (step for pairs in pipeline.phrases if pairs for step in _joining(pairs))
     # Metaspace would add the spaces too, but tokenizers 1.0 refuses it after a Split.
