@@ -124,6 +124,8 @@ def test_tokens_with_capitals_are_read_as_their_string_is(classifier):
     vectors = wk.KeyedVectors(["good", "film"], np.eye(2))
     assert vectors.embed([tokens]).tolist() == [[0.5, 0.5]]
     assert vectors.wmdistance(tokens, "good film") == 0
+    documents = wk.Doc2Vec(TEXTS, min_count=1, sample=0, epochs=2, workers=1).train()
+    assert documents.infer([tokens]).tolist() == documents.infer([text]).tolist()
     lsa = wk.LSA(TEXTS, vector_size=2, min_count=1).train()
     assert lsa.fold_in([tokens]).tolist() == lsa.fold_in([text]).tolist()
     language = wk.NGramLM(TEXTS, min_count=1).train()

@@ -16,7 +16,7 @@ from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.formats.stored import StoredVectors
 from wordkiln.io.streams import damaged, reading
 from wordkiln.runtime.checks import Whole
-from wordkiln.runtime.memory import Floats
+from wordkiln.runtime.memory import Floats, aligned_zeros
 
 ENCODING_SETTINGS = "config_sentence_transformers.json"
 _DEFAULT_MAX_LENGTH = 512  # model2vec's, where the config gives none
@@ -155,7 +155,10 @@ def _matrix(folder: Path, path: Path) -> Floats:
                 return (halves.astype(np.uint32) << 16).view(np.float32)
             if dtype.startswith("F8"):
                 raise FormatError(f"{path} holds 8-bit floats. Save the model with 16 or 32 bits.")
-            return np.array(file.get_tensor(name), np.float32)  # NumPy's own copy gets huge pages.
+            # Rows that start on a cache line, in huge pages, are quicker to add up.
+            numbers = aligned_zeros(*file.get_slice(name).get_shape())
+            numbers[...] = file.get_tensor(name)
+            return numbers
 
         names = set(file.keys())
         if not (found := names & {"embeddings", "embedding.weight"}) or len(names) > 3:

@@ -11,6 +11,7 @@ from wordkiln._native.text import lengths
 from wordkiln.data.sources.mistakes import warn_of_saved_lists
 from wordkiln.data.sources.texts import Source, Text, texts_of
 from wordkiln.io.records import Column
+from wordkiln.runtime.threads import usable_cores
 
 BATCH_CHARACTERS = 1 << 18
 
@@ -28,7 +29,10 @@ def batches_of(
         ends = (sizes + _TEXT_COST).cumsum()
         if not source or ends[-1] <= BATCH_CHARACTERS:
             return [source]
-        shares = np.linspace(0, ends[-1], ends[-1] // BATCH_CHARACTERS + 2)[1:-1]
+        # Longer batches keep the encoder's tables in the cache, once every core has a few.
+        most = int(ends[-1]) // BATCH_CHARACTERS + 1
+        count = min(most, max(most // 4, 4 * usable_cores()))
+        shares = np.linspace(0, ends[-1], count + 1)[1:-1]
         cuts = [0, *np.searchsorted(ends, shares).tolist(), len(source)]
         return [source[start:end] for start, end in pairwise(cuts) if start < end]
     source = _with_sets_listed(source) if column is None else source

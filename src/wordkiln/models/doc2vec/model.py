@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from itertools import chain
 from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from wordkiln.data.corpus import Corpus, Source, corpus_like, encoded_of, pipeline_of
+from wordkiln.data.corpus import Corpus, Source, encoded_of, pipeline_of
 from wordkiln.data.pipeline import Pipeline
-from wordkiln.data.sources.texts import texts_of
+from wordkiln.data.sources.batches import batches_of
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.fixed_point import round_to_units
 from wordkiln.engine.job import Job
@@ -22,7 +21,6 @@ from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_NEGATIVE, MAX_WINDOW
 from wordkiln.models.base import DescentModel, per_state
-from wordkiln.models.doc2vec.documents import document_numbers
 from wordkiln.models.doc2vec.inference import Inferrer
 from wordkiln.models.doc2vec.job import DocumentJob
 from wordkiln.models.doc2vec.tags import (
@@ -118,27 +116,22 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
         if isinstance(texts, str):
             vector: Floats = self.infer([texts], epochs=epochs, progress=False)[0]
             return vector
-        state, config = self._trained, self._config()
+        config = self._config()
         # The output rows are finished from the start, so a vector needs half as much training.
         # PV-DBOW's vectors are better for taking it in smaller steps.
         is_dbow = self.architecture == "dbow"
         usual = config.epochs if is_dbow else -(-config.epochs // 2)
         epochs = Whole(1, 100_000)("epochs", usual if epochs is None else epochs)
-        # A corpus must have a token, so one text is added, and its row dropped.
-        listed = chain(texts_of(texts, column), [["end"]])
-        text = encoded_of(corpus_like(listed, state.pipeline), self.workers)
         schedule = epochs, config.alpha * (0.5 if is_dbow else 1), config.min_alpha
-        numbers, count = document_numbers(text)
-        vectors = np.zeros((count, self.vector_size), np.float32)
-        vectors[np.unique(numbers)] = self._inferrer().infer(
-            text, *schedule, self.workers, progress
+        vectors = self._inferrer().infer(
+            batches_of(texts, column), *schedule, self.workers, progress
         )
-        if len(empty := np.flatnonzero(~vectors[:-1].any(axis=1))):
+        if len(empty := np.flatnonzero(~vectors.any(axis=1))):
             warn(
-                f"{len(empty):,} of {count - 1:,} texts hold no known word, or only very frequent "
-                f"ones, and get a zero vector. The first is at position {empty[0]}."
+                f"{len(empty):,} of {len(vectors):,} texts hold no known word, or only very "
+                f"frequent ones, and get a zero vector. The first is at position {empty[0]}."
             )
-        return vectors[:-1]
+        return vectors
 
     def update(
         self,
@@ -164,7 +157,8 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
 
     @per_state
     def _inferrer(self) -> Inferrer:
-        return Inferrer(self._config(), self._trained.weights, self._trained.vocabulary)
+        state = self._trained
+        return Inferrer(self._config(), state.weights, state.vocabulary, state.pipeline)
 
     def _sides(self) -> tuple[Floats, Floats | None]:
         weights = self._trained.weights

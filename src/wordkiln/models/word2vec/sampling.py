@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +62,7 @@ class Sampler:
 
     @classmethod
     def of(cls, config: Word2VecConfig, vocabulary: Vocabulary, text: CountedText) -> Sampler:
-        entries = entries_for(text, vocabulary, chances_to_keep(config, vocabulary))
+        entries = entries_of(vocabulary.indexes_of(text.types), chances_to_keep(config, vocabulary))
         return cls(entries, config.window, config.windows)
 
     def sample(self, ids: NDArray[np.int32], chunk: Chunk) -> Sample:
@@ -73,8 +74,8 @@ def chances_to_keep(config: Word2VecConfig, vocabulary: Vocabulary) -> Chances:
     return keep_chances(vocabulary.counts, config.sample) if config.keep is None else config.keep
 
 
-def entries_for(text: CountedText, vocabulary: Vocabulary, keep: Chances) -> NDArray[np.uint32]:
-    words = vocabulary.indexes_of(text.types)
+def entries_of(words: NDArray[np.signedinteger[Any]], keep: Chances) -> NDArray[np.uint32]:
+    """For each id of a text, its word and the chance to keep it. A word of -1 is never kept."""
     chances = np.where(words >= 0, keep[words], 0)
     return np.stack([np.maximum(words, 0), np.ceil(chances * 2**31)], axis=1).astype(np.uint32)
 

@@ -17,6 +17,7 @@ from wordkiln.compat.gensim._base.training import row_rates
 from wordkiln.compat.gensim._base.vocabulary import TrimRule, whole
 from wordkiln.compat.gensim.models.keyedvectors import REAL, KeyedVectors
 from wordkiln.compat.gensim.models.word2vec import FAST_VERSION, Word2Vec
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.job import Job
 from wordkiln.errors import CorpusError, OptionError, OptionTypeError, warn
@@ -241,13 +242,13 @@ class Doc2Vec(Word2Vec):
         """The vector of a new list of tokens, the same each time. The model does not change."""
         if isinstance(doc_words, str):
             raise OptionTypeError("doc_words must be a list of tokens, not a string. Split it.")
-        inferrer, text = self._inferrer(), Text([list(doc_words)], None, 1).encoded
-        if not any(word in self.wv.key_to_index for word in text.types):
+        inferrer, text = self._inferrer(), list(doc_words)
+        if not any(word in self.wv.key_to_index for word in text):
             warn("No word of the document is known, so its vector is zero.")
             return np.zeros(self.vector_size, np.float32)
         last = max(0, min_alpha or self.min_alpha)
         schedule = whole("epochs", epochs or self.epochs, 1), max(last, alpha or self.alpha), last
-        return np.array(inferrer.infer(text, *schedule, 1)[0])
+        return np.array(inferrer.infer([[text]], *schedule, 1)[0])
 
     def _inferrer(self) -> Inferrer:
         """It has copies of the weights, so it is kept until they or the options change."""
@@ -263,7 +264,7 @@ class Doc2Vec(Word2Vec):
             words = Vocabulary(list(self.wv.index_to_key), self._counts())
             mean = self.dv.vectors.sum(0, keepdims=True) / max(1, len(self.dv))  # where it starts
             weights = self._document_weights(mean)
-            self._inference = source, Inferrer(config, weights, words)
+            self._inference = source, Inferrer(config, weights, words, Pipeline("whitespace"))
         return self._inference[1]
 
     def similarity_unseen_docs(
