@@ -8,6 +8,7 @@ import click
 
 from wordkiln.cli.common import json_option, print_json, print_line
 from wordkiln.cli.files import FORMATS, check_output, typed_key
+from wordkiln.cli.graphs import graph_flags, open_walks, walk_options
 from wordkiln.cli.models import (
     MODELS,
     given_options,
@@ -85,12 +86,12 @@ def command(
     as_json: bool,
     **values: Any,
 ) -> None:
-    """Train a model on text, and save it.
+    """Train a model on text or on a graph, and save it.
 
     CORPUS is a file (plain or compressed), a folder, a glob, an address, or "-" for standard input.
     Brackets below give the models that have an option, and its default.
     """
-    model_class = MODELS[model_name]
+    model_class, walking = MODELS[model_name], walk_options(values)
     reading = {name: values.pop(name) for name in _CORPUS_OPTIONS}
     if connectors := values.pop("connector_words"):
         words = connectors if connectors == "english" else connectors.replace(",", " ").split()
@@ -103,6 +104,9 @@ def command(
         raise click.UsageError("Freezing keeps vectors of --init as they are. Give --init too.")
     if shards is not None and ray is None:
         raise click.UsageError("--shards splits the model among Ray's actors. Give --ray too.")
+    if walking is not None and (validation or kind_of(model_class).reads != "texts"):
+        wrong = "--validation" if validation else f"--model {model_name}"
+        raise click.UsageError(f"{wrong} is for text, and does not go with --graph.")
     if validation == "-" and "-" in paths:
         raise click.UsageError("Standard input cannot be both the corpus and --validation.")
     inputs = [*text_files(paths), *text_files([validation] if validation else []), values["init"]]
@@ -114,7 +118,11 @@ def command(
         init = options["init"] = KeyedVectors.load(options["init"])
         options["freeze"] = init if freeze_all else [typed_key(init, word) for word in freeze]
         options.setdefault("vector_size", init.vector_size)
-    source, added = open_data(kind_of(model_class), paths, reading, options.get("tags"))
+    if walking is None:
+        source, added = open_data(kind_of(model_class), paths, reading, options.get("tags"))
+    else:
+        shared = {"seed": options.get("seed"), "progress": run.get("progress")}
+        source, added = open_walks(paths, walking, reading, **shared), {}
     model: Model[Any] = model_class(source, **options | added)
     corpus = source if isinstance(source, Corpus) else None
     run["validation"] = validation
@@ -132,6 +140,7 @@ def command(
     _report(model, tokens, output, time.perf_counter() - started, as_json)
 
 
+command.params += graph_flags
 command.params += model_flags(lambda _, name: name not in ("init", "freeze", *_CORPUS_OPTIONS))
 
 

@@ -35,6 +35,7 @@ _TIME = r"ts?|\w*(time|date|timestamp)|day|\w+edat"
 
 # A user's rows of one time are one visit to a shop if there are this many on average.
 _ROWS_IN_A_VISIT = 3
+_ROWS_TO_TELL = 20  # fewer baskets may well be of one size by chance
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,8 @@ def read_baskets(
         rest = tables_of(source, layout.encoding, open_separated)
         first = next(rest)
         tables = chain([first], rest)
-        is_table = len(first.headings or ()) > 1 or _looks_like_purchases(first)
+        fewest_rows = 1 if isinstance(usual.user, int) else _ROWS_TO_TELL
+        is_table = len(first.headings or ()) > 1 or _looks_like_purchases(first, fewest_rows)
         if is_table and (not first.headings or _is_header(usual, first.headings)):
             layout = usual
         if layout.column is not None:
@@ -137,13 +139,13 @@ def _basket_rows(table: Rows) -> Iterator[Any]:
             yield row
 
 
-def _looks_like_purchases(table: Rows) -> bool:
+def _looks_like_purchases(table: Rows, fewest_rows: int) -> bool:
     """Read as baskets, they would make items of users and times, and nothing would show it."""
     if table.file:
         has_cells = table.file.separator != " " and all(map(all, table.head))
     else:
         has_cells = all(isinstance(row, tuple | np.ndarray) for row in table.head)
-    is_narrow = len(table.head) >= 20 and 2 <= table.width <= 8
+    is_narrow = len(table.head) >= fewest_rows and 2 <= table.width <= 8
     return has_cells and is_narrow and all(len(row) == table.width for row in table.head)
 
 

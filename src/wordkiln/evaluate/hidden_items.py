@@ -1,15 +1,22 @@
 """Finding a hidden item of a basket or a sentence from the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import islice, repeat
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.baskets import Layout
+from wordkiln.data.dataset import Dataset
 from wordkiln.data.sources.texts import Source, texts_of
 from wordkiln.errors import CorpusError, OptionError, warn
 from wordkiln.formats.keys import Key
+from wordkiln.models.recommender.items import other_spelling
+from wordkiln.models.recommender.model import Learnt, Recommender, baskets_like, learnt_of
+from wordkiln.models.recommender.ranking import Ranking
 from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.progress import Progress
@@ -17,6 +24,9 @@ from wordkiln.vectors.keyed import table_of
 from wordkiln.vectors.lookup import VectorsLike, as_vectors
 from wordkiln.vectors.search import Rows, nearest, unit_rows
 from wordkiln.vectors.table import Table
+
+Answers = Iterable[list[int]]  # for each question, rows from the best down
+Method = Callable[[list[list[int]], list[Rows]], Answers]  # from baskets and their hidden places
 
 _ENOUGH_TRIALS = 30_000
 _CANDIDATES_AT_ONCE = 1 << 16
@@ -26,19 +36,23 @@ _CANDIDATES_AT_ONCE = 1 << 16
 class HeldOutScore:
     """Of `total` sentences, `answered` had two known items or more."""
 
-    hit_rate: float  #: how often the hidden item was among the `topn` nearest to the rest
+    hit_rate: float  #: how often the hidden item was among the `topn` found for the rest
     baseline: float  #: how often it was among the `topn` most frequent items
     answered: int
     total: int
     topn: int
+    item_knn: float | None = None  #: for a recommender, how often item-kNN on its counts found it
 
     @property
     def coverage(self) -> float:
         return self.answered / self.total
 
     def __str__(self) -> str:
+        found = "nearest"
+        if self.item_knn is not None:
+            found = f"recommended, {self.item_knn:.2%} among those of item-kNN"
         return (
-            f"{self.hit_rate:.2%} of hidden items are among the {self.topn} nearest, and "
+            f"{self.hit_rate:.2%} of hidden items are among the {self.topn} {found}, and "
             f"{self.baseline:.2%} among the most frequent; {self.answered:,} of {self.total:,} "
             "sentences answered"
         )
@@ -54,51 +68,94 @@ def held_out(
     seed: int = 1,
     progress: bool | None = None,
 ) -> HeldOutScore:
-    """Hide an item of each sentence or basket, and look for it among `most_similar(the rest)`.
+    """Hide an item of each sentence or basket, and look for it among the answers for the rest.
 
-    `sentences` is any source of a `Corpus`, and must not have been trained on. Vectors with the
-    same keys are asked the same questions, so their scores can be compared.
+    Models with the same keys are asked the same questions, so their scores can be compared.
+
+    >>> import wordkiln as wk
+    >>> baskets = [[n, n + 20] for n in range(20)]
+    >>> held_out(wk.Recommender(baskets * 5).train(), baskets, topn=1).hit_rate
+    1.0
+
+    Args:
+        vectors: A `Recommender`, which answers by `recommend`; or vectors or a model that has
+            them, which answer by `most_similar`.
+        sentences: Any source that the model takes. It must not have been trained on.
+        topn: How many answers count.
+        column: The column that holds the sentences, if they are in a table.
+        encoding: That of the files.
+        seed: Seeds the choice of hidden items.
+        progress: Whether to show a bar; by default only on a terminal or in a notebook.
+
+    Raises:
+        CorpusError: If no sentence has two known items.
     """
     table = table_of(as_vectors(vectors, "vectors"))
     topn, random = Whole(1)("topn", topn), np.random.default_rng(Whole(0)("seed", seed))
     if topn >= len(table.keys) - 1:
         raise OptionError(f"topn={topn} takes in all {len(table.keys):,} keys. Lower topn.")
-    texts = texts_of(sentences, column, encoding=encoding)
-    baskets, total = _known_rows(table, map((table.pipeline or Pipeline()).tokenize, texts))
+    texts: Iterable[list[Key]]
+    if isinstance(vectors, Recommender):
+        read = baskets_like(vectors, sentences, Layout(column, encoding=encoding))
+        texts = ([read.items[id] for id in ids.tolist()] for ids in read.contents)
+        methods = _recommending(learnt_of(vectors), topn)
+    else:
+        texts = map(table.tokenize, texts_of(sentences, column, encoding=encoding))
+        counts = np.zeros(len(table.keys)) if table.counts is None else table.counts
+        methods = [partial(_nearest, table, topn), _by_popularity(counts, topn)]
+    baskets, total = _known_rows(table, texts)
 
     # With few sentences, several items of each take a turn, which steadies the score.
     turns = -(-_ENOUGH_TRIALS // len(baskets))
-    counts = np.zeros(len(table.keys)) if table.counts is None else table.counts
-    popular = np.argsort(-counts, kind="stable")
-    shares = np.zeros(2)
+    shares = np.zeros(len(methods))
     with Progress(progress, len(baskets), "sentences") as bar:
         for batch in _batches(baskets, turns, topn):
             hidden = [random.permutation(len(rows))[:turns] for rows in batch]
-            queries = np.vstack([_rests(table, *pair) for pair in zip(batch, hidden, strict=True)])
-            depth = topn + len(batch[-1])
-            found = iter(nearest(table.matrix, table.scales, queries, depth)[0].tolist())
-            frequent = popular[:depth].tolist()
+            answers = zip(*(method(batch, hidden) for method in methods), strict=False)
             for rows, places in zip(batch, hidden, strict=True):
                 basket = set(rows)
                 hits = [
-                    [_is_hit(ranked, rows[at], basket, topn) for ranked in (next(found), frequent)]
+                    [_is_hit(ranked, rows[at], basket, topn) for ranked in next(answers)]
                     for at in places.tolist()
                 ]
                 shares += np.mean(hits, axis=0)
             bar.advance(len(batch))
-    hit_rate, baseline = (shares / len(baskets)).tolist()
-    return HeldOutScore(hit_rate, baseline, len(baskets), total, topn)
+    hit_rate, baseline, *item_knn = (shares / len(baskets)).tolist()
+    return HeldOutScore(hit_rate, baseline, len(baskets), total, topn, *item_knn)
+
+
+def _nearest(table: Table, topn: int, batch: list[list[int]], hidden: list[Rows]) -> Answers:
+    queries = np.vstack([_rests(table, *pair) for pair in zip(batch, hidden, strict=True)])
+    return list(nearest(table.matrix, table.scales, queries, topn + len(batch[-1]))[0].tolist())
+
+
+def _by_popularity(counts: NDArray[Any], topn: int) -> Method:
+    popular = np.argsort(-counts, kind="stable")
+    return lambda batch, hidden: repeat(popular[: topn + len(batch[-1])].tolist())
+
+
+def _recommending(learnt: Learnt, topn: int) -> list[Method]:
+    """The recommender, its best sellers, and item-kNN."""
+
+    def answers(ranking: Ranking, batch: list[list[int]], hidden: list[Rows]) -> Answers:
+        questions = (
+            (rows, at) for rows, places in zip(batch, hidden, strict=True) for at in places
+        )
+        rests = Dataset.of([sorted(rows[:at] + rows[at + 1 :]) for rows, at in questions])
+        return list(ranking.answers(rests, topn, workers=None)[0].tolist())
+
+    item_knn = Ranking(learnt.neighbours, learnt.directions, None)
+    best_sellers = _by_popularity(learnt.neighbours.sales, topn)
+    return [partial(answers, learnt.ranking), best_sellers, partial(answers, item_knn)]
 
 
 def _known_rows(table: Table, texts: Iterable[list[Key]]) -> tuple[list[list[int]], int]:
     """The distinct known items of each sentence that has two, and how many sentences there are."""
-    # A file of baskets spells an integer key as digits.
-    index = {str(key): row for key, row in table.index.items() if isinstance(key, int)}
-    row_of = (index | table.index if index else table.index).get
-    baskets, total, stranger = [], 0, None
+    index, baskets, total, stranger = table.index, [], 0, None
     for tokens in filter(None, texts):
         total += 1
-        rows = dict(zip(map(row_of, tokens), tokens, strict=True))
+        found = (index[key] if key in index else index.get(other_spelling(key)) for key in tokens)
+        rows = dict(zip(found, tokens, strict=True))
         stranger = rows.pop(None, stranger)
         if len(rows) > 1:
             baskets.append([row for row in rows if row is not None])

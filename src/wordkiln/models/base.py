@@ -229,7 +229,9 @@ class Model(_Stateful[AnyWeights], ABC):
     ) -> Vocabulary:
         """The `known` words, the `required` ones, and those that the data brings in."""
         text = cast(CountedText, data)
-        return known.grown(text.types, text.counts, self.min_count, self.max_final_vocab, required)
+        # A node's count says how much it was walked, which is no reason to leave it out.
+        min_count = 1 if getattr(text, "kind", "text") == "walks" else self.min_count
+        return known.grown(text.types, text.counts, min_count, self.max_final_vocab, required)
 
     def _choose_options(self, task: Task[AnyWeights]) -> dict[str, Any]:
         """Values for the options that were left at None. The later hooks see them set."""

@@ -18,8 +18,8 @@ from wordkiln.formats.keys import Key
 _LONGEST_BASKET = 200  # `Shuffled` keeps a place in a basket in one byte
 
 
-def other_spelling(item: Any) -> Key | None:
-    """A file spells the item 17 as "17"."""
+def other_spelling(item: Any) -> Any:
+    """17 for "17" and the reverse, since a file spells numbers as text. Otherwise None."""
     if isinstance(item, str):
         return int(item) if re.fullmatch("0|-?[1-9][0-9]{0,99}", item) else None
     return str(item) if isinstance(item, int | np.integer) else None

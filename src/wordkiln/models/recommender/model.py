@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
@@ -18,7 +18,7 @@ from wordkiln.data.dataset import Dataset
 from wordkiln.data.sources.files import files_of
 from wordkiln.data.sources.texts import Source
 from wordkiln.data.vocabulary import Vocabulary
-from wordkiln.errors import CorpusError, NotTrainedError, StateError
+from wordkiln.errors import CorpusError, NotTrainedError, OptionError, StateError
 from wordkiln.formats.endings import saved_format
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import Arrays, KilnFile, write_kiln
@@ -254,7 +254,13 @@ class Recommender(Pickled):
         `baskets` is a list of baskets, or any other form that the constructor takes.
         """
         learnt = learnt_of(self)
-        if isinstance(baskets, list | tuple) and files_of(baskets) is None:
+        is_list = isinstance(baskets, list | tuple) and files_of(baskets) is None
+        first = next(iter(baskets), ()) if is_list else ()
+        if isinstance(first, str | int | np.integer) and all(
+            each in learnt.vocabulary.index for each in baskets
+        ):
+            raise OptionError("That is one basket. Call recommend, or put it in a list.")
+        if is_list and not isinstance(first, str | Mapping):
             index = learnt.vocabulary.index
             rows = [numbers_of("Each basket", basket, index) for basket in baskets]
             offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
