@@ -166,7 +166,7 @@ def test_saving_pickling_and_copying_keep_the_walks(tmp_path):
 
 
 def test_stored_walks_still_open():
-    walks = wk.load(Path(__file__).parents[1] / "saved" / "v3" / "walks.kiln")
+    walks = wk.load(Path(__file__).parents[1] / "saved" / "items" / "walks.kiln")
     assert list(walks) == list(wk.Walks(EDGES, p=0.5, length=7, per_node=2, seed=5))
 
 

@@ -90,7 +90,7 @@ def test_neighbours_are_bounded_and_the_same_on_any_threads():
 
 def test_the_blend_weighs_cosines_only_if_they_help():
     random = np.random.default_rng(0)
-    scarce = Neighbours().grown(Dataset.of(aisles(60) + [list(range(210))]), 210, 210)
+    scarce = Neighbours().grown(Dataset.of([*aisles(60), list(range(210))]), 210, 210)
     telling = random.normal(size=(21, 16)).repeat(10, axis=0).astype(np.float32)
     noise = random.normal(size=(210, 16)).astype(np.float32)
     later = Dataset.of(aisles(500, seed=1))
@@ -185,7 +185,7 @@ def test_saving_and_pickling_keep_the_answers_and_later_updates(shop, tmp_path):
 
 
 def test_a_stored_recommender_still_opens():
-    shop = wk.load(Path(__file__).parents[1] / "saved" / "v3" / "recommender.kiln")
+    shop = wk.load(Path(__file__).parents[1] / "saved" / "items" / "recommender.kiln")
     assert items(shop.recommend("tea", 3)) == ["milk", "sugar", "beer"]
 
 

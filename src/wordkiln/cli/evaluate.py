@@ -10,6 +10,7 @@ import click
 from wordkiln import evaluate
 from wordkiln.cli.analogy import method_option
 from wordkiln.cli.common import json_option, print_json, print_line, print_table, restrict_option
+from wordkiln.cli.files import kiln_file
 from wordkiln.cli.predict import classifier_at, classifier_result
 from wordkiln.cli.texts import COLUMN, open_corpus, progress_option, reading_options
 from wordkiln.errors import FormatError
@@ -105,7 +106,7 @@ def command(
             same = evaluate.stability(runs, topn, restrict_vocab=restrict_vocab, progress=progress)
             yield _result(path, "stability", same)
         for file in held_out:
-            hits = evaluate.held_out(kv, file, topn, progress=progress, **reading)
+            hits = evaluate.held_out(_recommender_at(path) or kv, file, topn, progress=progress, **reading)
             yield _result(file, "held_out", hits)
         for file in labels:
             told = evaluate.labels(
@@ -117,6 +118,11 @@ def command(
     if needs_vectors:
         results += scores(KeyedVectors.load(path))
     _print(results, as_json, sections)
+
+
+def _recommender_at(path: str) -> Any:
+    file = kiln_file(path)
+    return load(path) if file and file.kind == "Recommender" else None
 
 
 def _print(results: list[Result], as_json: bool, sections: bool = False) -> None:

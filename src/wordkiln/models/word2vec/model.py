@@ -19,7 +19,7 @@ from wordkiln.models.base import DescentModel, per_state
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
-from wordkiln.models.word2vec import defaults, huffman
+from wordkiln.models.word2vec import defaults, huffman, walk_defaults
 from wordkiln.models.word2vec.blocks import SkipgramBlocks
 from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
 from wordkiln.models.word2vec.job import Word2VecJob
@@ -137,11 +137,15 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
         if not counts.any():
             raise CorpusError("The corpus has no word of the vocabulary.")
         alpha = defaults.suitable_alpha(self._kernel_architecture(), self.objective)
+        # An update gets no more passes than all the text so far would have had.
+        epochs = defaults.suitable_epochs(int(counts.sum()), task.replicas)
+        sample = defaults.suitable_sample(counts)
+        if getattr(task.data, "kind", "text") == "walks":
+            epochs, sample, alpha = walk_defaults.for_walks(counts, alpha)
         return {
             "negative": 5 if self.objective in ("negative", "nce") else 0,
-            "sample": defaults.suitable_sample(counts),
-            # An update gets no more passes than all the text so far would have had.
-            "epochs": defaults.suitable_epochs(int(counts.sum()), task.replicas),
+            "sample": sample,
+            "epochs": epochs,
             **self._rates(alpha, 1e-4),
         }
 
