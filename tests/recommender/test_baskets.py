@@ -29,6 +29,8 @@ def baskets_of(source, **layout):
         (["whole milk, Tea", "Tea", "rye bread, whole milk, Tea"], {}, NAMES),
         ([{"n": 1, "cart": str(basket)} for basket in NAMES], {"column": "cart"}, NAMES),
         ({"cart": NAMES}, {}, NAMES),
+        ('cart\n"whole milk,Tea"\nTea\n"rye bread,whole milk,Tea"\n', {"column": "cart"}, NAMES),
+        ("n,cart\n1,SKU-1 sku.2\n2,sku.2\n3,B7 SKU-1 sku.2\n", {"column": "cart"}, SKUS),
         ("user,item,time\n1,a,20\n2,a,9\n1,b,3\n2,c,1\n1,c,100\n", {}, HISTORIES),
         ("Sales\nitemId;userId\nb;1\nc;2\na;1\na;2\nc;1\n", {}, HISTORIES),
         (

@@ -106,7 +106,9 @@ def command(
             same = evaluate.stability(runs, topn, restrict_vocab=restrict_vocab, progress=progress)
             yield _result(path, "stability", same)
         for file in held_out:
-            hits = evaluate.held_out(_recommender_at(path) or kv, file, topn, progress=progress, **reading)
+            hits = evaluate.held_out(
+                _recommender_at(path) or kv, file, topn, progress=progress, **reading
+            )
             yield _result(file, "held_out", hits)
         for file in labels:
             told = evaluate.labels(

@@ -17,7 +17,7 @@ from wordkiln.data.corpus import Corpus, encode_rows, encoded_of
 from wordkiln.data.dataset import Dataset, dataset_of
 from wordkiln.data.sources.frames import is_missing
 from wordkiln.data.sources.rows import Rows, ids_of, is_like, tables_of
-from wordkiln.data.sources.texts import Source, checked_column, texts_of
+from wordkiln.data.sources.texts import Source, checked_column
 from wordkiln.errors import CorpusError, OptionError, ReadError
 from wordkiln.formats.keys import Key
 from wordkiln.io.records import Column, find_column, position_of
@@ -92,23 +92,19 @@ def read_baskets(
         is_header=lambda cells: _is_header(layout, cells) or _is_header(usual, cells),
         header=None if isinstance(usual.user, int) else False,
     )
-    rows: Iterable[Any]
+    rest = tables_of(source, layout.encoding, open_separated)
+    first = next(rest)
+    tables = chain([first], rest)
+    fewest_rows = 1 if isinstance(usual.user, int) else _ROWS_TO_TELL
+    is_table = len(first.headings or ()) > 1 or _looks_like_purchases(first, fewest_rows)
+    if is_table and (not first.headings or _is_header(usual, first.headings)):
+        layout = usual
     if layout.column is not None:
-        rows = texts_of(source, layout.column, encoding=layout.encoding)
+        rows = chain.from_iterable(_cells_in(table, layout.column) for table in tables)
+    elif layout.names_purchases or is_table:
+        return _from_purchases(tables, layout)
     else:
-        rest = tables_of(source, layout.encoding, open_separated)
-        first = next(rest)
-        tables = chain([first], rest)
-        fewest_rows = 1 if isinstance(usual.user, int) else _ROWS_TO_TELL
-        is_table = len(first.headings or ()) > 1 or _looks_like_purchases(first, fewest_rows)
-        if is_table and (not first.headings or _is_header(usual, first.headings)):
-            layout = usual
-        if layout.column is not None:
-            rows = chain.from_iterable(_cells_in(table, layout.column) for table in tables)
-        elif layout.names_purchases or is_table:
-            return _from_purchases(tables, layout)
-        else:
-            rows = chain.from_iterable(map(_basket_rows, tables))
+        rows = chain.from_iterable(map(_basket_rows, tables))
     text, _ = encode_rows(enumerate(_as_lists(rows), 1), tokenizer="whitespace", workers=workers)
     return Baskets(text.types, dataset_of(text))
 

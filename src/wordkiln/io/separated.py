@@ -57,6 +57,8 @@ class SeparatedFile:
         self._blocks = _whole_lines(file, encoding)
         head = self._read_head()
         self.separator = layout_of(head, "\t;|, ", 2)[0]
+        if any(is_header([line.strip(' "')]) for _, line in head[:1]):
+            self.separator = "\t"  # it is the only column, so commas and spaces are within cells
         rows = [(number, self._cells(line)) for number, line in head]
         widths = Counter(len(cells) for _, cells in rows)
         self.width = max(widths, key=lambda width: (widths[width], width), default=0)
@@ -92,7 +94,7 @@ class SeparatedFile:
     ) -> tuple[int, list[str] | None]:
         """The position of the first row of data, and the headings if there are any."""
         top = rows[:_MOST_TITLE_ROWS]
-        full = [at for at, row in enumerate(top) if len(row) == self.width and any(row[1:])]
+        full = [at for at, row in enumerate(top) if len(row) == self.width and any(row[1:] or row)]
         if named := [at for at in full if is_header(rows[at])]:
             return named[0] + 1, rows[named[0]]
         if header is False or not full:
@@ -106,7 +108,7 @@ class SeparatedFile:
             cells = set(chain.from_iterable(row for row in below if row != rows[above[-1]]))
             if cells.isdisjoint(filter(None, rows[above[-1]])):
                 return above[-1] + 1, rows[above[-1]]
-        if header or (not rows[full[0]][0] and all(row[0].isdigit() for row in below[1:2])):
+        if header or (not rows[full[0]][0] and all(row[0].isdigit() for row in rows[full[0] + 1 :])):
             return full[0] + 1, rows[full[0]]  # pandas leaves the heading of its index empty
         is_title = numeric[0] and not any(_is_numeric(row[0]) for row in rows[:start])
         return start if is_title else 0, None
