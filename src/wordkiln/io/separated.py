@@ -101,16 +101,19 @@ class SeparatedFile:
             return 0, None
         # What follows a title or a header differs from it: some column holds only numbers.
         start = next((at for at in full if any(map(_is_numeric, rows[at]))), 0)
-        below = [row for row in rows[start:] if len(row) == self.width]
-        numeric = [10 * sum(map(_is_numeric, each)) >= 9 * len(each) for each in zip(*below)]  # noqa: B905
+        below = [row for row in rows[start:] if len(row) == self.width and row not in rows[:start]]
+        columns = zip(*below, strict=True)
+        numeric = [10 * sum(map(_is_numeric, cells)) >= 9 * len(cells) for cells in columns]
         above = [at for at in full if at < start]
         if above and any(numeric) and all(rows[above[-1]][1:]):
-            cells = set(chain.from_iterable(row for row in below if row != rows[above[-1]]))
+            cells = set(chain.from_iterable(below))
             if cells.isdisjoint(filter(None, rows[above[-1]])):
                 return above[-1] + 1, rows[above[-1]]
-        if header or (not rows[full[0]][0] and all(row[0].isdigit() for row in rows[full[0] + 1 :])):
-            return full[0] + 1, rows[full[0]]  # pandas leaves the heading of its index empty
-        is_title = numeric[0] and not any(_is_numeric(row[0]) for row in rows[:start])
+        # pandas leaves the heading of its index empty.
+        first, *others = rows[full[0] :]
+        if header or (not first[0] and all(row[0].isdigit() for row in others)):
+            return full[0] + 1, first
+        is_title = any(numeric[:1]) and not any(_is_numeric(row[0]) for row in rows[:start])
         return start if is_title else 0, None
 
     def plain_blocks(self) -> Iterator[PlainBlock]:
