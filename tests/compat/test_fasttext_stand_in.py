@@ -171,6 +171,12 @@ def test_a_file_is_cut_into_the_words_that_fasttext_finds(real):
         assert sorted(words[0]) == sorted(words[1])
 
 
+def test_labels_of_0_and_1_are_no_matrix():
+    Path("two.txt").write_text("__label__0 __label__1 both\n__label__1 __label__1 one\n" * 9)
+    model = ours.train_supervised("two.txt", loss="ova")
+    assert model.predict("one", -1, 0.5)[0] == ("__label__1",) and len(model.labels) == 2
+
+
 def test_the_arguments_are_attributes():
     model = ours.train_supervised("train.txt", 0.5, 6, ws=3, thread=1, loss="hs", verbose=0)
     assert (model.lr, model.dim, model.ws, model.thread, model.label) == (0.5, 6, 3, 1, "__label__")

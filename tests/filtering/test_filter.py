@@ -400,3 +400,21 @@ def test_a_table_of_one_column_keeps_its_empty_rows(model):
     assert wk.filter("a.csv", "b.csv", model, add=True).read == 4
     table = list(csv.reader(got("b.csv").decode().splitlines()))
     assert [row[0] for row in table] == ["text", "plum, pear", "", "saw", "text"]
+
+
+def test_an_unbuffered_stream_gets_every_byte(model):
+    class Slow(io.RawIOBase):
+        taken = b""
+
+        def write(self, data):
+            self.taken += bytes(data[:7])
+            return len(data[:7])
+
+    wk.filter(io.BytesIO(jsonl(TEXTS).encode()), stream := Slow(), model, keep="fruit")
+    assert stream.taken == fruit_lines(jsonl(TEXTS))
+
+
+def test_setting_most_records_aside_is_warned_of(model):
+    put("a.jsonl", jsonl(TEXTS))
+    with pytest.warns(wk.WordkilnWarning, match="Most records"):
+        wk.filter("a.jsonl", "b.jsonl", model, keep="fruit", column="txt", set_aside="c.jsonl")

@@ -4,7 +4,7 @@ import codecs
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
-from io import BufferedIOBase, BytesIO
+from io import BytesIO, RawIOBase
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -131,7 +131,7 @@ class ByteSink:
     """Compresses each block by itself, so that all threads share that work. Every one of the
     compressed formats allows such parts to follow each other in one file."""
 
-    def __init__(self, stream: BufferedIOBase, name: str) -> None:
+    def __init__(self, stream: Any, name: str) -> None:
         self.stream, self.name, self.ending = stream, name, Path(name).suffix.lower()
         self.header: bytes | None = None
 
@@ -148,7 +148,9 @@ class ByteSink:
         return self._compressed(records.data) if len(records) else b""
 
     def write(self, prepared: Any) -> None:
-        self.stream.write(prepared)
+        written = self.stream.write(prepared)
+        while isinstance(self.stream, RawIOBase) and written < len(prepared):  # it is unbuffered
+            written += self.stream.write(prepared[written:])
 
     def close(self) -> None:
         self.stream.flush()

@@ -9,7 +9,7 @@ from wordkiln.data.labelled import Label
 from wordkiln.data.sources.files import is_archive
 from wordkiln.data.sources.texts import checked_column
 from wordkiln.data.tokenizers import BY_CHUNK
-from wordkiln.errors import OptionError, OptionTypeError
+from wordkiln.errors import OptionError, OptionTypeError, warn
 from wordkiln.filtering.blocks import Layout
 from wordkiln.filtering.journal import Journal, fingerprint
 from wordkiln.filtering.pipeline import Settings, run_jobs
@@ -133,7 +133,10 @@ def filter(
 
                 tallies = run_on_cluster(left, settings, address, workers, bar.advance)
     tallies += [tally for tally in earlier if tally]
-    return report_of(Tally.total(len(labels), tallies), labels, len(shards))
+    report = report_of(Tally.total(len(labels), tallies), labels, len(shards))
+    if report.set_aside > report.read / 2:
+        warn("Most records were set aside as bad. Run without set_aside= to see what is wrong.")
+    return report
 
 
 def classifier_of(model: Any) -> Classifier:

@@ -67,10 +67,14 @@ def _loss(given: dict[str, Any], default: str, *choices: str) -> str:
     return OneOf(*choices)("loss", getattr(loss, "name", loss))  # another model's `loss` will do
 
 
+def _new_alias(label: str, aliases: dict[str, str]) -> str:
+    return aliases.setdefault(label, f"class{len(aliases)}")
+
+
 def _examples(
-    path: PathLike, prefix: str, fewest: int, numbers: dict[str, int]
+    path: PathLike, prefix: str, fewest: int, aliases: dict[str, str]
 ) -> Iterator[tuple[Any, Any]]:
-    """Each text with its labels. They get numbers, so that any spelling is a label of its own."""
+    """Each text with its labels. They get plain aliases, so that any spelling is a label of its own."""
     counts = Counter[str]()
     if fewest > 1:
         counts.update(label for line in lines_of(path) for label in split_labels(line, prefix)[0])
@@ -81,8 +85,8 @@ def _examples(
         if fewest > 1:
             labels = [label for label in labels if counts[label] >= fewest]
         if labels:
-            yield text, [numbers.setdefault(label, len(numbers)) for label in labels]
-    if not numbers:
+            yield text, [aliases.get(label) or _new_alias(label, aliases) for label in labels]
+    if not aliases:
         raise CorpusError(
             f"{path} has no label that starts with {prefix!r}. Pass their prefix as label=."
             if fewest < 2 or not counts
@@ -93,11 +97,11 @@ def _examples(
 def trained_classifier(
     path: PathLike, given: dict[str, Any], callbacks: Iterable[Callable[..., Any]] = ()
 ) -> Model:
-    loss, numbers = _loss(given, "softmax", *OBJECTIVES, "one-vs-all"), dict[str, int]()
+    loss, aliases = _loss(given, "softmax", *OBJECTIVES, "one-vs-all"), dict[str, str]()
     options = _options(_SUPERVISED_DEFAULTS | given, _SUPERVISED)
     if options["word_ngrams"] == 1 and not options["max_n"]:
         options["bucket"] = 0
-    first, second = tee(_examples(path, _prefix(given), given.get("minCountLabel", 0), numbers))
+    first, second = tee(_examples(path, _prefix(given), given.get("minCountLabel", 0), aliases))
     classifier = Classifier(
         (text for text, _ in first),
         (labels for _, labels in second),
@@ -106,10 +110,10 @@ def trained_classifier(
         **options,
     )
     state = state_of(classifier.train(progress=_progress(given), callbacks=callbacks))
-    file, names = fasttext_file(state, ""), list(numbers)
+    file, names = fasttext_file(state, ""), {alias: label for label, alias in aliases.items()}
     unused = {"ws": "ws", "neg": "neg", "t": "t", "lrUpdateRate": "lr_update_rate"}
     arguments = file.arguments._replace(**{unused[n]: given[n] for n in unused if n in given})
-    labels = tuple((names[int(number)], count) for number, count in file.labels)
+    labels = tuple((names[alias], count) for alias, count in file.labels)
     file = replace(file, arguments=arguments, labels=labels)
     return Model.holding(file, given | {"lr": state.options["alpha"]})
 
