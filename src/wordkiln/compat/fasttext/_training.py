@@ -74,7 +74,7 @@ def _new_alias(label: str, aliases: dict[str, str]) -> str:
 def _examples(
     path: PathLike, prefix: str, fewest: int, aliases: dict[str, str]
 ) -> Iterator[tuple[Any, Any]]:
-    """Each text with its labels. They get plain aliases, so that any spelling is a label of its own."""
+    """Each text with aliases of its labels, so that any spelling is a label of its own."""
     counts = Counter[str]()
     if fewest > 1:
         counts.update(label for line in lines_of(path) for label in split_labels(line, prefix)[0])
