@@ -150,7 +150,7 @@ def _matrix(folder: Path, path: Path) -> Floats:
         def floats(name: str) -> Floats:
             if (dtype := file.get_slice(name).get_dtype()) == "BF16":
                 # NumPy lacks this type, which is the upper half of a float32.
-                raw = dict(deserialize(path.read_bytes()))[name]
+                raw = dict(deserialize(path.read_bytes()))[name]  # type: ignore[no-untyped-call]
                 halves = np.frombuffer(raw["data"], "<u2").reshape(raw["shape"])
                 return (halves.astype(np.uint32) << 16).view(np.float32)
             if dtype.startswith("F8"):
