@@ -43,12 +43,15 @@ def build(compiler, main, folder):
     """The first line of `main` names the other sources."""
     sources = main.read_text(encoding="utf-8").splitlines()[0].removeprefix("// sources:").split()
 
-    def compile_file(number, source):
-        output_of(*compiler, "-c", source, "-o", folder / f"{number}.o")
-        return folder / f"{number}.o"
+    def compile_file(source):
+        """Programs share their objects, since the kernels take long to compile."""
+        path = folder.parent / f"{source.replace('/', '-')}.o"
+        if not path.exists():
+            output_of(*compiler, "-c", source, "-o", path)
+        return path
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        objects = list(pool.map(compile_file, range(len(sources)), sources))
+        objects = list(pool.map(compile_file, sources))
     output_of(*compiler, main, *objects, "-lm", "-o", folder / "program.exe")
     return folder / "program.exe"
 
