@@ -20,6 +20,8 @@ REAL = {
     "banking77": "banking77",
     "baskets.txt": "baskets/baskets.txt.xz",
     "categories.csv": "baskets/categories.csv.xz",
+    "edges.tsv": "blogcatalog/edges.tsv.xz",
+    "interests.tsv": "blogcatalog/labels.tsv.xz",
     "reviews.csv": "imdb/reviews.csv.xz",
 }
 UNKNOWN = {"goverment", "qwzx", "wordkiln", "zorblax"}  # the examples count on their absence
@@ -87,6 +89,7 @@ def make_up_files(folder, code):
     write_table(folder / "wordsim353.csv", ["Word 1", "Word 2", "Human (mean)"], rows)
     make_up_bias_lists(folder / "bias")
     make_up_baskets(folder, random)
+    make_up_graph(folder)
     samples = [text for text, _ in texts(20, 6)] + ["Guten Morgen"] * 20
     sources = ["tickets"] * 10 + ["wikipedia"] * 10 + ["foreign"] * 20
     write_shards(folder, list(zip(sources, samples, strict=True)))
@@ -149,6 +152,13 @@ def make_up_baskets(folder, random):
     write_lines(folder / "baskets.txt", (" ".join(map(str, basket)) for basket in baskets))
     rows = ((product, f"AISLE {n}") for n, aisle in enumerate(products) for product in aisle)
     write_table(folder / "categories.csv", ["product", "category"], rows)
+
+
+def make_up_graph(folder):
+    """Three groups of friends, each with one interest."""
+    pairs = permutations(range(1, 25), 2)
+    write_lines(folder / "edges.tsv", (f"{a}\t{b}" for a, b in pairs if a < b and a % 3 == b % 3))
+    write_lines(folder / "interests.tsv", (f"{node}\t{node % 3}" for node in range(1, 25)))
 
 
 def split_articles(folder):
