@@ -56,6 +56,8 @@ from .models.updates import Update as Update
 from .models.word2vec.fasttext import FastText as FastText
 from .models.word2vec.model import Word2Vec as Word2Vec
 from .runtime.cpu import instruction_set as instruction_set
+from .search.duplicates import duplicates as duplicates
+from .search.index import TextIndex as TextIndex
 from .vectors.alignment import align as align
 from .vectors.alignment import most_moved as most_moved
 from .vectors.keyed import KeyedVectors as KeyedVectors

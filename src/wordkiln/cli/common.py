@@ -44,6 +44,12 @@ def printable(value: object, stream: TextIO | None = None) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
+def shortened(text: str, most: int = 100) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 10 * most].split())
+    return line if len(line) <= most else line[: most - 3] + "..."
+
+
 def print_line(text: str) -> None:
     click.echo(printable(text))
 

@@ -16,6 +16,7 @@ from wordkiln.models.base import Model, state_of
 from wordkiln.models.embeddings import VectorModel
 from wordkiln.models.language.queries import language_of
 from wordkiln.runtime.threads import usable_cores
+from wordkiln.search.index import TextIndex, collection_of
 from wordkiln.vectors.approximate import ApproximateIndex, indexed_table
 from wordkiln.vectors.keyed import KeyedVectors, table_of
 
@@ -66,6 +67,9 @@ def _described(held: Any) -> dict[str, Any]:
         pipeline: Pipeline | None
         keys, pipeline = list(held.counts), pipeline_of(held)
         facts.update(tokens=held.n_tokens, sentences=held.n_sentences)
+    elif isinstance(held, TextIndex):
+        keys, pipeline = table_of(held.wv).keys, collection_of(held).analyzer.pipeline
+        facts.update(texts=len(held), language=held.language, weight=held.weight)
     elif isinstance(held, KeyedVectors | ApproximateIndex):
         table = table_of(held) if isinstance(held, KeyedVectors) else indexed_table(held)
         keys, pipeline = table.keys, table.pipeline

@@ -5,6 +5,7 @@ from wordkiln.evaluate.analogy_questions import AnalogyScore, analogies
 from wordkiln.evaluate.diagnosis import Health, health
 from wordkiln.evaluate.hidden_items import HeldOutScore, held_out
 from wordkiln.evaluate.label_prediction import LabelScore, labels
+from wordkiln.evaluate.ranked_texts import RetrievalScore, retrieval
 from wordkiln.evaluate.rated_pairs import PairScore, word_pairs
 from wordkiln.io.pickling import publish as _publish
 
@@ -14,11 +15,13 @@ __all__ = [
     "HeldOutScore",
     "LabelScore",
     "PairScore",
+    "RetrievalScore",
     "Stability",
     "analogies",
     "health",
     "held_out",
     "labels",
+    "retrieval",
     "stability",
     "word_pairs",
 ]

@@ -53,6 +53,7 @@ _KINDS = (
         replicas={},
     ),
     Kind("ApproximateIndex", reader="wordkiln.vectors.approximate:index_from_file"),
+    Kind("TextIndex", reader="wordkiln.search.index:index_from_file"),
     Kind("Corpus", reader="wordkiln.data.corpus:corpus_from_file"),
     Kind("KeyedVectors", reader="wordkiln.models.loading:vectors_from_file"),
     Kind("MixtureLM", reader="wordkiln.models.language.mixture:mixture_from_file"),

@@ -1,0 +1,109 @@
+"""Queries as the terms and the vectors that a ranking needs."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordkiln.data.sources.texts import Text
+from wordkiln.formats.keys import Key
+from wordkiln.runtime.memory import Floats
+from wordkiln.search.clusters import padded
+from wordkiln.search.postings import Terms
+from wordkiln.search.terms import Analyzer, pair_term
+from wordkiln.vectors.checks import key_list
+from wordkiln.vectors.search import inverse_norms
+from wordkiln.vectors.table import Table
+from wordkiln.vectors.texts import Embedder
+
+_MOST_REMEMBERED = 100_000  # words
+_SPACE_MARKS = "", "▁", "Ġ"  # with which a static model's keys may start a word
+
+
+class _Word(NamedTuple):
+    term: int
+    has_vector: bool
+    is_stop_word: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """Query i has the terms `terms[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: NDArray[np.int64]
+    terms: Terms
+    is_pair: NDArray[np.bool_]  # for each term
+    has_vector: NDArray[np.bool_]  # for each term: whether the vectors know its words
+    codes: NDArray[np.int16]  # `codes[i] * steps[i]` is the query's unit vector, or zero
+    steps: Floats
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+
+class QueryReader:
+    """Threads can share it."""
+
+    def __init__(self, analyzer: Analyzer, table: Table) -> None:
+        self._analyzer, self._table = analyzer, table
+        self._embedder = Embedder(table, workers=1, warns=False)
+        self._words: dict[Key, _Word] = {}
+
+    def read(self, texts: list[Text], method: str) -> Queries:
+        """Only what `method` needs is worked out."""
+        terms: list[int] = []
+        has_vector: list[bool] = []
+        sizes: list[int] = []  # of each query's words, and then of its pairs
+        for words in self._words_of(texts):
+            words = [word for word in words if not word.is_stop_word] or words
+            pairs = list(pairwise(words)) if method == "hybrid" else []
+            terms += [word.term for word in words]
+            terms += [pair_term(a.term, b.term) for a, b in pairs]
+            has_vector += [word.has_vector for word in words]
+            has_vector += [a.has_vector and b.has_vector for a, b in pairs]
+            sizes += len(words), len(pairs)
+        return Queries(
+            np.cumsum([0, *sizes], dtype=np.int64)[::2].copy(),
+            np.array(terms, np.uint64),
+            np.array([False, True] * len(texts)).repeat(sizes),
+            np.array(has_vector, bool),
+            *self._vectors_of(texts, method),
+        )
+
+    def _words_of(self, texts: list[Text]) -> list[list[_Word]]:
+        if len(known := self._words) > _MOST_REMEMBERED:
+            known = self._words = {}
+        tokenized = [
+            self._analyzer.pipeline.tokenize(
+                text if isinstance(text, str) else key_list("A query", text)
+            )
+            for text in texts
+        ]
+        if new := list({token for tokens in tokenized for token in tokens if token not in known}):
+            stop_words = self._analyzer.stop_words
+            for token, term in zip(new, self._analyzer.terms_of(new), strict=True):
+                known[token] = _Word(term, self._has_vector(token), token in stop_words)
+        return [[known[token] for token in tokens] for tokens in tokenized]
+
+    def _has_vector(self, token: Key) -> bool:
+        """Pieces and n-grams give any string a vector, but that says little of a name or a code."""
+        index = self._table.index
+        if token in index or not isinstance(token, str):
+            return token in index
+        return any(mark + token.lower() in index for mark in _SPACE_MARKS)
+
+    def _vectors_of(self, texts: list[Text], method: str) -> tuple[NDArray[np.int16], Floats]:
+        width = self._table.width
+        codes = np.zeros((len(texts), padded(width)), np.int16)
+        if method == "keywords":
+            return codes, np.zeros(len(texts), np.float32)
+        vectors = self._embedder.matrix(texts)
+        # A unit vector at this scale fits 16 bits, and its product with any codes fits 32.
+        scale = min(2**15 - 2, int(2**31 / (128 * width**0.5)) - width)
+        inverse = inverse_norms(vectors)
+        vectors *= inverse[:, None]
+        vectors *= scale
+        codes[:, :width] = np.rint(vectors, out=vectors)
+        return codes, (inverse > 0) * np.float32(1 / scale)
