@@ -1,4 +1,4 @@
-// sources: csrc/dispatch.c csrc/noise.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c
+// sources: csrc/dispatch.c csrc/noise.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c csrc/fixed_point.c csrc/isa/scalar_fixed.c csrc/isa/sse2_fixed.c csrc/isa/avx2_fixed.c csrc/isa/avx512_fixed.c csrc/isa/neon_fixed.c
 /* Merges random copies of rows with every instruction set that this processor has. */
 #include "fuzzing.h"
 #include "kernels.h"
@@ -50,7 +50,7 @@ static wk_drafts random_drafts(const float *matrix, int height, const wk_spectru
         const int row = drafts.origins[n] = (first + n) % height;
         copies[row]++;
         for (int i = 0; i < s->width; i++)
-            drafts.rows[n * s->stride + i] += matrix[row * s->stride + i];
+            ((float *)drafts.rows)[n * s->stride + i] += matrix[row * s->stride + i];
     }
     return drafts;
 }
@@ -87,7 +87,7 @@ static void check_drafts(const wk_kernels *kernels, const wk_spectrum *s) {
     for (int j = 0; j < job.n_jobs; j++)
         for (int n = 1; n <= jobs[j].origins[0]; n++)
             for (int i = 0, at = jobs[j].origins[n] * stride; i < stride; i++)
-                sums[at + i] += jobs[j].rows[n * stride + i] - matrix[at + i];
+                sums[at + i] += ((float *)jobs[j].rows)[n * stride + i] - matrix[at + i];
     for (int row = 0; row < height; row++) {
         const float *sum = sums + row * stride;
         for (int i = 0; i < stride; i++) moved[i] = whole[row * stride + i] - matrix[row * stride + i];
