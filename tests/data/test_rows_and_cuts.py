@@ -45,6 +45,8 @@ def classifier():
         ("a.csv", "id,text\n1,a\n2,b\n", 1, ["a", "b"]),
         ("a.csv", "0,1\nx,a\ny,b\n", 1, ["a", "b"]),
         ("a.csv", "1,a\n0,b\n", 1, ["a", "b"]),
+        ("a.csv", "question,why\npraise,good\nquestion,how\n", 1, ["why", "good", "how"]),
+        ("a.txt", "__label__id\ta\n__label__x\tb\n", None, ["__label__id\ta", "__label__x\tb"]),
         ("a.jsonl", '{"id": 1}\n{"text": "a"}\n', "text", ["", "a"]),
         ("a.txt", "a\rb\rc\n\nd\n", None, ["a b c", "", "d"]),
         ("a.txt", "a\r\rb\r", None, ["a", "", "b"]),

@@ -32,9 +32,10 @@ PARQUET_ENDINGS = (".parquet", ".pq")
 TABLE_ENDINGS = (".csv", ".tsv", *JSON_ENDINGS, *PARQUET_ENDINGS)
 
 LINES_TO_SEARCH = 200  # for the separator and the header
+_ANY_HEADING = re.compile(r"(_?[^\W\d_]\w*([ .:-]+\w+)?)?")
 _USUAL_HEADING = re.compile(
-    r"(?i)\s*(\w+[ _])?(text|label|id|title|body|content|sentence|review|comment|message|question"
-    r"|query|description|abstract|category|tweet|feedback)s?\d?\s*"
+    r"(?i)(\w+_)?(text|label|id|title|body|content|sentence|review|comment|message|question"
+    r"|query|description|abstract|category|tweet|feedback)s?\d?"
 )
 EXCEL_HINT = re.compile(r"sep=.[\s,;]*")
 
@@ -143,19 +144,19 @@ def read_columns(file: File, columns: Columns, encoding: str | None = None) -> C
 
 def evident_header(lines: list[str]) -> list[str]:
     """The first line's names if, beyond doubt, it is the header of a table of several columns."""
+    lines = [line.replace("\r", " ") for line in lines]
     for separator in ",\t;" if len(lines) > 1 else ():
-        names = split_line(lines[0].replace("\r", " "), separator)
-        are_names = all(re.fullmatch(r"\w*([ .:-]+\w+){0,3}", name.strip()) for name in names)
-        if len(names) > 1 and are_names and any(map(_USUAL_HEADING.fullmatch, names)):
-            widths = Counter(map(len, _lenient_rows(lines[1:], separator)))
-            is_new = not {*names} & {*split_line(lines[1].replace("\r", " "), separator)} - {""}
-            if is_new and widths[len(names)] >= 0.9 * (widths.total() - (len(lines) > 9)):
-                return [name.strip() for name in names]
+        names = [name.strip() for name in split_line(lines[0], separator)]
+        are_names = len(names) > 1 and all(map(_ANY_HEADING.fullmatch, names))
+        if not (are_names and any(map(_USUAL_HEADING.fullmatch, names))):
+            continue
+        rows = list(csv.reader(lines[1:], delimiter=separator, skipinitialspace=True))
+        # A word such as "question" may also be a label, but then it comes again.
+        recur = any(cell and cell in names for row in rows if row != names for cell in row)
+        fitting = sum(len(row) == len(names) for row in rows)
+        if not recur and fitting >= max(1, 0.9 * (len(rows) - (len(lines) > 9))):
+            return names
     return []
-
-
-def _lenient_rows(lines: list[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator)
 
 
 def find_header(
