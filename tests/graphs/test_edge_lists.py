@@ -69,6 +69,7 @@ def test_files_as_people_save_them(text, expected):
         ("1,2,", " has no weight"),
         ("1,2", " has no weight"),
         ("1,,3", " has no node"),
+        (",2,3", " has no node"),
         ("1,2,3,4", " has 4 cells"),
     ],
 )

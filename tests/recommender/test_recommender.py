@@ -148,7 +148,7 @@ def test_an_update_adds_items_and_keeps_their_type(shop, tmp_path):
 
 def test_with_a_half_life_an_item_follows_its_new_company(shop):
     fading, lasting = copy.copy(shop), copy.copy(shop)
-    for night in range(4):
+    for night in range(8):
         today = [basket for basket in aisles(100, night + 1) if 31 not in basket] + [[31, 51]] * 2
         fading.update(today, half_life=1)
         lasting.update(today)
@@ -156,7 +156,7 @@ def test_with_a_half_life_an_item_follows_its_new_company(shop):
     before, after = (
         learnt_of(each).neighbours.sales[shop.wv.key_to_index[31]] for each in (shop, fading)
     )
-    assert after == pytest.approx(before / 16 + 2 * (1 + 1 / 2 + 1 / 4 + 1 / 8))
+    assert after == pytest.approx(before / 2**8 + sum(2 / 2**age for age in range(8)))
 
 
 def test_a_failed_update_changes_nothing(shop):

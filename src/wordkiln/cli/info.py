@@ -70,6 +70,9 @@ def _described(held: Any) -> dict[str, Any]:
     elif isinstance(held, TextIndex):
         keys, pipeline = table_of(held.wv).keys, collection_of(held).analyzer.pipeline
         facts.update(texts=len(held), language=held.language, weight=held.weight)
+    elif isinstance(held, wordkiln.Recommender):
+        keys, pipeline = table_of(held.wv).keys, None
+        facts.update(options=held.options)
     elif isinstance(held, KeyedVectors | ApproximateIndex):
         table = table_of(held) if isinstance(held, KeyedVectors) else indexed_table(held)
         keys, pipeline = table.keys, table.pipeline

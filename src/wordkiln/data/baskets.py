@@ -1,7 +1,7 @@
 """Baskets of items: from lists, from lines of a file, or from a table of purchases."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -199,8 +199,8 @@ def _from_purchases(tables: Iterable[Rows], layout: Layout) -> Baskets:
             times.append(
                 clock.read(cells[2], place) if cells[2:] else np.full(len(numbers), np.nan)
             )
-    all_users, all_items, all_times = map(np.concatenate, (users, items, times))
-    return Baskets(item_names.keys(), _grouped(all_users, all_items, all_times, is_by_order))
+    whole = np.concatenate(users), np.concatenate(items), np.concatenate(times)
+    return Baskets(item_names.keys(), _grouped(*whole, is_by_order))
 
 
 def _positions(table: Rows, layout: Layout) -> list[int]:
@@ -235,7 +235,7 @@ class _Clock:
         self._is_strict = is_strict
         self._seconds: dict[Any, float] = {}
 
-    def read(self, cells: list[Any], place: Any) -> NDArray[np.float64]:
+    def read(self, cells: list[Any], place: Callable[[int], str]) -> NDArray[np.float64]:
         with suppress(TypeError, ValueError):
             if np.isfinite(numbers := np.fromiter(map(float, cells), np.float64)).all():
                 return numbers
@@ -244,7 +244,7 @@ class _Clock:
                 self._seconds[cell] = self._parsed(cell, partial(place, at))
         return np.fromiter(map(self._seconds.__getitem__, cells), np.float64)
 
-    def _parsed(self, cell: Any, place: Any) -> float:
+    def _parsed(self, cell: Any, place: Callable[[], str]) -> float:
         with suppress(TypeError, ValueError):
             if np.isfinite(number := float(cell)):
                 return number

@@ -111,9 +111,10 @@ class SeparatedFile:
                 return above[-1] + 1, rows[above[-1]]
         # pandas leaves the heading of its index empty.
         first, *others = rows[full[0] :]
-        if header or (not first[0] and all(row[0].isdigit() for row in others)):
+        is_indexed = not first[0] and [row[0] for row in others[:2]] == ["0", "1"][: len(others)]
+        if header or is_indexed:
             return full[0] + 1, first
-        is_title = any(numeric[:1]) and not any(_is_numeric(row[0]) for row in rows[:start])
+        is_title = any(numeric[:1]) and not any(map(_is_numeric, chain(*rows[:start])))
         return start if is_title else 0, None
 
     def plain_blocks(self) -> Iterator[PlainBlock]:

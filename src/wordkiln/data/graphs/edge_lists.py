@@ -165,8 +165,10 @@ def _positions(table: Rows, columns: Sequence[Column] | None) -> list[int]:
     names = table.headings or range(table.width)
     if columns:
         return [position_of(table.name, column, names) for column in columns]
-    if table.width < 2:
-        raise ReadError(f"{table.name} has one column. An edge needs two: its source and target.")
+    if table.width - (table.heading_like("weights?") is not None) < 2:
+        raise ReadError(
+            f"{table.name} has one column of nodes. An edge needs a source and a target."
+        )
     if not table.headings:
         return [0, 1, 2] if _has_third_column(table.head) else [0, 1]
     # A data frame's index is saved as a column without a name.

@@ -111,8 +111,10 @@ def _scaled(weights: NDArray[np.float64] | None, count: int) -> NDArray[np.float
         return np.ones(count, np.float32)
     if not weights.any():
         return np.zeros(count, np.float32)
-    scaled = np.divide(weights, weights.max(), out=np.empty(count, np.float32), casting="unsafe")
-    return np.maximum(scaled, _LEAST_WEIGHT, out=scaled, where=weights > 0)
+    scaled = np.empty(count, np.float32)
+    np.divide(weights, weights.max(), out=scaled, casting="unsafe")
+    np.maximum(scaled, _LEAST_WEIGHT, out=scaled, where=weights > 0)
+    return scaled
 
 
 def _matrix_edges(matrix: Any) -> Edges:

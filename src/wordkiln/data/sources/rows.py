@@ -150,7 +150,7 @@ def ids_of(
         if is_missing(cell) or cell == "":
             raise ReadError(f"{place_of_cell(at)} has no {what}. Fill it in, or remove the row.")
         # One float in an array, or one missing value in a frame, turns all its ids into floats.
-        if isinstance(cell, float | np.floating) and cell % 1 == 0 and abs(cell) < 2**53:
+        if isinstance(cell, float | np.floating) and cell % 1 == 0 and abs(float(cell)) < 2**53:
             cells[at] = int(cell)
     batch = Batch(MAX_TOKEN_BYTES)
     try:
