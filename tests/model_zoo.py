@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 from samples import topic_sentences
 
@@ -25,6 +26,7 @@ ZOO = {
     "ppmi": ("PPMI", {"vector_size": 4}),
     "lsa": ("LSA", {"vector_size": 4}),
     "ngram": ("NGramLM", {}),
+    "classifier": ("Classifier", {**_WORD2VEC, "epochs": 8, "min_count": 5, "bucket": 5000}),
 }
 
 every_model = pytest.mark.parametrize("name", list(ZOO))
@@ -32,9 +34,21 @@ vector_models = pytest.mark.parametrize("name", [name for name in ZOO if name !=
 iterative_models = pytest.mark.parametrize("name", [n for n in ZOO if "epochs" in ZOO[n][1]])
 
 
+def data_for(name, corpus):
+    """The corpus as that model takes it. A classifier's label is the topic of a text's last word.
+
+    A source that is no list must hold TEXT.
+    """
+    if name != "classifier":
+        return corpus
+    texts = corpus if isinstance(corpus, list | np.ndarray) else TEXT
+    words = [text[-1] for text in texts]
+    return corpus, [word[:2] if isinstance(word, str) else int(word) // 100 for word in words]
+
+
 def make(name, corpus=TEXT, **options):
     model_class, defaults = ZOO[name]
-    return getattr(wk, model_class)(corpus, **{**defaults, **options})
+    return getattr(wk, model_class)(data_for(name, corpus), **{**defaults, **options})
 
 
 def train_model(model):

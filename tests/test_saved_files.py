@@ -36,6 +36,8 @@ def objects():
         "ngram": wk.NGramLM(corpus, min_count=2),
     }
     found = {name: model.train() for name, model in models.items()}
+    labels = [["pet"], ["city", 7], [], ["city"]] * 60
+    found["classifier"] = wk.Classifier(TEXT[:4] * 60, labels, bucket=40, **small).train()
     found["mixture"] = wk.MixtureLM(models["neural"], models["ngram"], weight=0.25)
     return found | {"corpus": corpus, "vectors": frozen["init"], "subwords": models["fasttext"].wv}
 
@@ -48,9 +50,12 @@ def facts(thing):
     if hasattr(thing, "history"):
         exact |= {"options": thing.options, "counts": list(map(list, thing.counts.items()))}
         numbers += [epoch.loss for epoch in thing.history]
+    if isinstance(thing, wk.Classifier):
+        exact["labels"] = [label for label, _ in thing.predict("New York has")]
+        numbers += [*thing.thresholds.values(), *dict(thing.predict("", topn=3)).values()]
     if hasattr(thing, "predict"):
         numbers += [chance for _, chance in thing.predict("New York has", topn=3)]
-    if hasattr(thing, "embedding") and not isinstance(thing, wk.LSA):
+    if hasattr(thing, "embedding") and not isinstance(thing, wk.LSA | wk.Classifier):
         numbers += thing.embedding("output").vectors.ravel().tolist()
     if isinstance(vectors := getattr(thing, "wv", thing), wk.KeyedVectors):
         exact["keys"] = vectors.index_to_key
@@ -72,7 +77,9 @@ def test_it_opens_whole(path):
     assert exact.pop("options", {}).items() >= saved_exact.pop("options", {}).items()
     assert exact == saved_exact
     np.testing.assert_allclose(numbers, saved_numbers, rtol=1e-4, atol=1e-6)
-    if hasattr(thing, "update"):
+    if isinstance(thing, wk.Classifier):
+        assert thing.update(["a new cat"] * 2, ["pet"] * 2).forgotten < 0.5
+    elif hasattr(thing, "update"):
         assert thing.update(["a rare cat"]).added == ["rare"]
 
 

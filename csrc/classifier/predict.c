@@ -249,6 +249,18 @@ static float stepped_sigmoid(float score) {
     return 1 / (1 + expf(8 - floorf((score + 8) * 32) / 32));
 }
 
+/* A probability on the model's curve. The prior is right as it is, so a text's probabilities are bent
+   only as far as the text is known. */
+static float bent(const reader *r, float probability) {
+    const wk_predictor *model = r->model;
+    const float trust = r->known < model->min_words ? (float)r->known / (float)model->min_words : 1;
+    const int32_t last = model->n_curve - 2;
+    const float place = probability * (float)(last + 1);
+    const int32_t step = place < (float)last ? (int32_t)place : last;
+    const float *ends = model->curve + step;
+    return trust * (ends[0] + (place - (float)step) * (ends[1] - ends[0])) + (1 - trust) * probability;
+}
+
 static void search_labels(const reader *r, float threshold, best_guesses *best) {
     const wk_predictor *model = r->model;
     const bool is_softmax = model->objective == WK_SOFTMAX;
@@ -259,9 +271,15 @@ static void search_labels(const reader *r, float threshold, best_guesses *best) 
     }
     for (int32_t k = 0; k < model->n_labels && is_softmax; k++)
         total += scores[k] = expf(scores[k] - highest);
+    if (is_softmax && model->n_curve) {
+        const float before = total;
+        total = 0;
+        for (int32_t k = 0; k < model->n_labels; k++) total += scores[k] = bent(r, scores[k] / before);
+    }
     for (int32_t k = 0; k < model->n_labels; k++) {
         /* Our own one-vs-all models rank by score, which has fewer ties. */
-        const float probability = is_softmax ? scores[k] / total : stepped_sigmoid(scores[k]);
+        float probability = is_softmax ? scores[k] / total : stepped_sigmoid(scores[k]);
+        if (!is_softmax && model->n_curve) probability = bent(r, probability);
         const float rank = is_softmax || model->like_fasttext ? probability : scores[k];
         if (probability >= threshold && !is_too_low(best, rank)) offer(best, (wk_guess){rank, k});
         scores[k] = probability;

@@ -29,6 +29,10 @@ typedef struct {
     const float *outputs;
     const float *bias, *prior; /* by output: added to its score; its score when nothing is known */
     int32_t min_words;         /* a text with fewer known words has a share of the prior */
+    /* Unless n_curve is 0, a rising curve bends the probabilities, and a softmax's are then scaled to
+       sum to 1 again. These are its values at even steps from 0 to 1. */
+    const float *curve;
+    int32_t n_curve;
     const int32_t *children; /* node i's are [2 * i] and [2 * i + 1]: a label, or n_labels + a node */
     int32_t root;
     /* fastText passes over labels in a text, stops at "</s>", and adds 1e-5 to each probability. */

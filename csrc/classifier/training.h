@@ -19,12 +19,23 @@ typedef struct {
     wk_ngrams ngrams;
 } wk_texts;
 
+/* Made-up texts that keep an update from forgetting. One of label k is a random draw of up to
+   `most_rows` from rows[starts[k]] up to [k + 1]. It learns what the model before the update says. */
+typedef struct {
+    const int64_t *starts;
+    const int32_t *rows;
+    int32_t most_rows;
+    float *inputs, *outputs; /* of the model before, laid out like the job's */
+    int32_t n_outputs;       /* the later ones are new */
+} wk_replay;
+
 typedef struct {
     wk_texts texts;
     const int64_t *label_starts; /* by text, into `labels`; each has at least one */
     const int32_t *labels;
-    const int64_t *order; /* the texts to train on */
+    const int64_t *order; /* the texts to train on; -1 - k is a made-up text of label k */
     int64_t count;
+    wk_replay replay;
 
     int32_t width, stride, n_labels;
     float *inputs, *outputs;
@@ -32,15 +43,21 @@ typedef struct {
     wk_label_objective objective;
     const int64_t *path_starts; /* the tree of labels, as in word2vec.h */
     const int32_t *paths;
+    const float *biases; /* one for each label, added to its score; a tree does not use them */
+    /* Unless it is 0, a text is scored only for its own labels and `negative` draws from `noise`. */
+    int32_t negative, n_noise;
+    const int32_t *noise;
 
     float first_rate, last_rate; /* both 0: only measure the loss */
     float dropout;               /* the share of a text's rows that a step leaves out */
     uint64_t seed;
     const volatile int32_t *stop;
+    float *means; /* unless it is NULL, each text's mean row is written here, and nothing is learnt */
 
     /* Scratch. */
     int32_t *rows; /* for those of the longest text */
-    float *floats; /* two rows, then n_labels rounded up to whole cache lines */
+    int32_t *candidates; /* for n_labels + negative labels */
+    float *floats;       /* three rows, then twice that many scores, each in whole cache lines */
 } wk_classifier_job;
 
 /* Adds 1 to counts[bucket] for each word n-gram, unless `counts` is NULL. Returns the most rows that

@@ -1,10 +1,11 @@
 /* The text classifier. A text is the mean h of its n input rows x, and output row y scores it:
 
-       p = softmax or sigmoid of h . y        g = rate * (truth - p)
+       p = softmax or sigmoid of h . y + b    g = rate * (truth - p)
        y += g h                               x += (its own rate / sqrt n) * sum of g y
 
    The gradient has 1 / n there. With that, long texts learn so slowly that no rate suits all data.
-   An output row is a label's or, with the hierarchical objective, a node's in the tree of labels. */
+   An output row is a label's or, with the hierarchical objective, a node's in the tree of labels.
+   The bias b is fixed. Where labels are sampled, it also corrects for how often each is drawn. */
 #pragma once
 
 #include "kernels/rows.h"
@@ -19,22 +20,26 @@ static const float NEGLIGIBLE_ERROR = 1e-4f;
 /* A step may change a score by about this much. Larger ones overshoot, and the rows then grow. */
 static const float LARGEST_SCORE_CHANGE = 2;
 
+static const float NO_CHANCE = -1e4f; /* the score of what is no candidate */
+
 typedef struct {
     const wk_classifier_job *job;
     float *hidden, *change, *scores;
+    float *old_hidden, *old_scores; /* for a made-up text, those of the model before the update */
     float rate;
-    float gain; /* h moves by this times the sum of g y */
-    int64_t n_rows; /* in job->rows */
+    float gain;           /* h moves by this times the sum of g y */
+    int64_t n_rows;       /* in job->rows */
+    int32_t n_candidates; /* in job->candidates */
     word_runs runs;
     uint64_t random;
 } text_learner;
 
-/* Lists the text's rows that dropout keeps. Returns how many, those that the model lacks included. */
+/* These two list a text's rows in job->rows, and return how many there are. */
+
 INLINE int64_t list_rows(text_learner *l, int64_t text) {
     const wk_texts *texts = &l->job->texts;
-    const uint64_t dropped = (uint64_t)(l->job->dropout * 4294967296.0);
     int32_t *rows = l->job->rows;
-    int64_t listed = 0, kept = 0;
+    int64_t listed = 0;
     l->runs.count = 0;
     for (int64_t i = texts->starts[text], end = texts->starts[text + 1]; i < end; i++) {
         const int32_t id = texts->ids[i] < 0 ? texts->end_id : texts->ids[i];
@@ -44,7 +49,25 @@ INLINE int64_t list_rows(text_learner *l, int64_t text) {
         for (int n = 1; n < l->runs.count; n++)
             rows[listed++] = row_of_bucket(&texts->ngrams, bucket_of_run(&l->runs, n));
     }
-    int64_t present = 0;
+    return listed;
+}
+
+INLINE int64_t make_up_rows(text_learner *l, int32_t label) {
+    const wk_replay *replay = &l->job->replay;
+    const int32_t *pool = replay->rows + replay->starts[label];
+    const int32_t size = (int32_t)(replay->starts[label + 1] - replay->starts[label]);
+    const int32_t least = (replay->most_rows + 3) / 4;
+    const int32_t count = least + random_below(random_bits(&l->random), replay->most_rows - least + 1);
+    l->job->rows[0] = 0; /* every text has the row of its end */
+    for (int32_t i = 1; i < count; i++) l->job->rows[i] = pool[random_below(random_bits(&l->random), size)];
+    return count;
+}
+
+/* Keeps the listed rows that dropout spares. Returns how many, those that the model lacks included. */
+INLINE int64_t drop_rows(text_learner *l, int64_t listed) {
+    const uint64_t dropped = (uint64_t)(l->job->dropout * 4294967296.0);
+    int32_t *rows = l->job->rows;
+    int64_t kept = 0, present = 0;
     for (int64_t i = 0; i < listed; i++) {
         const bool is_kept = !dropped || random_bits(&l->random) >> 32 >= dropped;
         const int32_t row = rows[present] = rows[i];
@@ -54,17 +77,13 @@ INLINE int64_t list_rows(text_learner *l, int64_t text) {
     return kept;
 }
 
-/* Sets the hidden row to `scale` times the sum of the text's rows, and returns their summed rates. */
-INLINE float gather_text(const text_learner *l, float scale) {
+/* Sets `hidden` to `scale` times the sum of the text's rows of `inputs`. */
+static void gather_text(const text_learner *l, float *hidden, float *inputs, float scale) {
     const wk_classifier_job *job = l->job;
-    const row_list rows = {l->n_rows, NULL, job->rows, job->inputs, job->stride, .ahead = ROWS_AHEAD};
-    float rates = 0;
+    const row_list rows = {l->n_rows, NULL, job->rows, inputs, job->stride, .ahead = ROWS_AHEAD};
     for (int64_t i = 0; i < l->n_rows && i < ROWS_AHEAD; i++)
         for (int at = 0; at < job->width; at += LINE_FLOATS) prefetch(listed_row(&rows, i, at));
-    for (int64_t i = 0; i < l->n_rows; i++) rates += job->input_rates[job->rows[i]];
-    gather_rows(l->hidden, NULL, rows, scale, job->width);
-    memset(l->change, 0, (size_t)job->stride * sizeof *l->change);
-    return rates;
+    gather_rows(hidden, NULL, rows, scale, job->width);
 }
 
 INLINE float *output_row(const text_learner *l, int32_t row) {
@@ -82,19 +101,38 @@ INLINE void limit_rate(text_learner *l, const float *row, float error) {
     if (change > LARGEST_SCORE_CHANGE) l->rate *= LARGEST_SCORE_CHANGE / change;
 }
 
-static void score_labels(const text_learner *l) {
-    const int n_labels = l->job->n_labels;
-    for (int first = 0; first < n_labels; first += 4) {
+/* Makes the text's own labels the first candidates, and draws others. */
+static void draw_candidates(text_learner *l, const int32_t *labels, int32_t count) {
+    const wk_classifier_job *job = l->job;
+    memcpy(job->candidates, labels, (size_t)count * sizeof *labels);
+    l->n_candidates = count;
+    for (int32_t n = 0; n < job->negative; n++) {
+        const int32_t label = job->noise[random_below(random_bits(&l->random), job->n_noise)];
+        bool is_own = false;
+        for (int32_t i = 0; i < count; i++) is_own |= labels[i] == label;
+        job->candidates[l->n_candidates] = label, l->n_candidates += !is_own;
+    }
+}
+
+static void score_candidates(const text_learner *l, const float *hidden, const float *outputs,
+                             float *scores) {
+    const wk_classifier_job *job = l->job;
+    const int count = l->n_candidates;
+    for (int first = 0; first < count; first += 4) {
         const float *rows[4];
         vec sums[4];
-        UNROLL for (int k = 0; k < 4; k++)
-            rows[k] = output_row(l, first + k < n_labels ? first + k : first), sums[k] = vec_splat(0);
-        for (int i = 0; i < l->job->width; i += VEC_WIDTH) {
-            const vec h = vec_load(l->hidden + i);
+        UNROLL for (int k = 0; k < 4; k++) {
+            const int32_t label = job->candidates[first + k < count ? first + k : first];
+            rows[k] = outputs + (ptrdiff_t)label * job->stride, sums[k] = vec_splat(0);
+        }
+        for (int i = 0; i < job->width; i += VEC_WIDTH) {
+            const vec h = vec_load(hidden + i);
             UNROLL for (int k = 0; k < 4; k++) sums[k] = vec_fma(h, vec_load(rows[k] + i), sums[k]);
         }
-        vec_store_sums(l->scores + first, sums[0], sums[1], sums[2], sums[3]);
+        vec_store_sums(scores + first, sums[0], sums[1], sums[2], sums[3]);
     }
+    for (int k = 0; k < count; k++) scores[k] += job->biases[job->candidates[k]];
+    for (int k = count; k % VEC_WIDTH; k++) scores[k] = NO_CHANCE;
 }
 
 /* `error` is truth - p. Returns whether it was worth a step. */
@@ -109,80 +147,115 @@ INLINE bool move_output(const text_learner *l, float *row, float error) {
     return true;
 }
 
-/* These two turn `scores` into p - truth, and return the loss. */
+/* These two turn scores into probabilities. They return the loss of a text whose own labels all have
+   a score of 0, from which the true scores are then subtracted. */
 
-static float softmax_errors(const text_learner *l, int32_t label) {
-    const int n_labels = l->job->n_labels;
-    float *scores = l->scores, best = scores[0];
-    for (int k = 1; k < n_labels; k++) best = scores[k] > best ? scores[k] : best;
-    for (int k = n_labels; k % VEC_WIDTH; k++) scores[k] = -INFINITY;
-    const float behind = best - scores[label];
+static float softmax(float *scores, int count) {
+    float best = scores[0];
+    for (int k = 1; k < count; k++) best = scores[k] > best ? scores[k] : best;
     vec totals = vec_splat(0);
-    for (int k = 0; k < n_labels; k += VEC_WIDTH) {
+    for (int k = 0; k < count; k += VEC_WIDTH) {
         const vec weights = exp_of_minus(vec_sub(vec_splat(best), vec_load(scores + k)));
         vec_store(scores + k, weights), totals = vec_add(totals, weights);
     }
     const float total = vec_sum(totals);
-    for (int k = 0; k < n_labels; k += VEC_WIDTH)
+    for (int k = 0; k < count; k += VEC_WIDTH)
         vec_store(scores + k, vec_mul(vec_load(scores + k), vec_splat(1 / total)));
-    scores[label] -= 1;
-    return behind + logf(total);
+    return best + logf(total);
 }
 
-static float one_vs_all_errors(const text_learner *l, const int32_t *labels, int64_t count) {
-    const int n_labels = l->job->n_labels;
-    float *scores = l->scores, loss = 0;
-    for (int k = n_labels; k % VEC_WIDTH; k++) scores[k] = -100;
-    for (int64_t i = 0; i < count; i++) loss -= scores[labels[i]]; /* from "no" to "yes" */
+static float sigmoids(float *scores, int count) {
     vec losses = vec_splat(0);
-    for (int k = 0; k < n_labels; k += VEC_WIDTH) {
+    for (int k = 0; k < count; k += VEC_WIDTH) {
         const vec z = vec_sub(vec_splat(0), vec_load(scores + k)), lead = sigmoid_lead(z);
         losses = vec_add(losses, logistic_loss(z, lead));
         vec_store(scores + k, chance_of_error(z, lead));
     }
-    for (int64_t i = 0; i < count; i++) scores[labels[i]] -= 1;
-    return loss + vec_sum(losses);
+    return vec_sum(losses);
 }
 
-static float learn_tree_path(text_learner *l, int32_t label, bool *moved) {
+/* Turns the scores into p - truth, and returns the loss. */
+static float score_errors(text_learner *l, const int32_t *labels, int32_t count, bool is_made_up) {
+    const wk_classifier_job *job = l->job;
+    float (*const probabilities)(float *, int) = job->objective == WK_SOFTMAX ? softmax : sigmoids;
+    float *scores = l->scores, *truths = l->old_scores, loss = 0;
+    score_candidates(l, l->hidden, job->outputs, scores);
+    if (!is_made_up) {
+        for (int32_t i = 0; i < count; i++) loss -= scores[job->negative ? i : labels[i]];
+        loss += probabilities(scores, l->n_candidates);
+        for (int32_t i = 0; i < count; i++) scores[job->negative ? i : labels[i]] -= 1;
+        return loss;
+    }
+    score_candidates(l, l->old_hidden, job->replay.outputs, truths);
+    for (int k = 0; k < l->n_candidates; k++)
+        if (job->candidates[k] >= job->replay.n_outputs) truths[k] = NO_CHANCE;
+    probabilities(truths, l->n_candidates);
+    for (int k = 0; k < l->n_candidates; k++) loss -= truths[k] * scores[k];
+    loss += probabilities(scores, l->n_candidates);
+    for (int k = 0; k < l->n_candidates; k++) scores[k] -= truths[k];
+    return loss;
+}
+
+static float learn_labels(text_learner *l, const int32_t *labels, int32_t count, bool is_made_up,
+                          bool *moved) {
+    const int32_t *candidates = l->job->candidates;
+    if (l->job->negative) draw_candidates(l, labels, count);
+    const float loss = score_errors(l, labels, count, is_made_up);
+    int worst = 0;
+    for (int k = 1; k < l->n_candidates; k++)
+        if (fabsf(l->scores[k]) > fabsf(l->scores[worst])) worst = k;
+    limit_rate(l, output_row(l, candidates[worst]), l->scores[worst]);
+    for (int k = 0; k < l->n_candidates; k++)
+        *moved |= move_output(l, output_row(l, candidates[k]), -l->scores[k]);
+    return loss;
+}
+
+INLINE float sigmoid_of(float z) { return 1 / (1 + expf(-z)); }
+
+static float learn_tree_path(text_learner *l, int32_t label, bool is_made_up, bool *moved) {
     const wk_classifier_job *job = l->job;
     float loss = 0;
     for (int64_t at = job->path_starts[label]; at < job->path_starts[label + 1]; at++) {
-        float *node = output_row(l, job->paths[at] >> 1);
-        const float sign = job->paths[at] & 1 ? 1.0f : -1.0f, z = sign * dot(l, l->hidden, node);
-        const float small = expf(-fabsf(z)), error = sign * (z > 0 ? small : 1) / (1 + small);
-        loss += (fabsf(z) - z) / 2 + logf(1 + small);
+        const int32_t number = job->paths[at] >> 1;
+        float *node = output_row(l, number), truth = (float)(job->paths[at] & 1);
+        if (is_made_up && number < job->replay.n_outputs)
+            truth = sigmoid_of(dot(l, l->old_hidden, job->replay.outputs + (node - job->outputs)));
+        const float z = dot(l, l->hidden, node), small = expf(-fabsf(z));
+        const float error = truth - (z > 0 ? 1 : small) / (1 + small);
+        loss += (fabsf(z) + z) / 2 - truth * z + logf(1 + small);
         limit_rate(l, node, error);
         *moved |= move_output(l, node, error);
     }
     return loss;
 }
 
-static float learn_text(text_learner *l, int64_t text) {
-    const wk_classifier_job *job = l->job;
-    const int64_t count = list_rows(l, text);
+/* Lists a text's rows and sets the hidden row to their mean. Returns 1 over their number. */
+static float read_text(text_learner *l, int64_t text) {
+    const int64_t count = drop_rows(l, text < 0 ? make_up_rows(l, (int32_t)(-1 - text)) : list_rows(l, text));
     const float scale = count ? 1 / (float)count : 0;
-    l->gain = gather_text(l, scale) * scale * sqrtf(scale);
+    gather_text(l, l->hidden, l->job->inputs, scale);
+    return scale;
+}
 
+static float learn_text(text_learner *l, int64_t text, float scale) {
+    const wk_classifier_job *job = l->job;
+    const bool is_made_up = text < 0;
+    const int32_t topic = is_made_up ? (int32_t)(-1 - text) : 0;
+    float rates = 0;
+    for (int64_t i = 0; i < l->n_rows; i++) rates += job->input_rates[job->rows[i]];
+    l->gain = rates * scale * sqrtf(scale);
+    if (is_made_up) gather_text(l, l->old_hidden, job->replay.inputs, scale);
+    memset(l->change, 0, (size_t)job->stride * sizeof *l->change);
+
+    const int32_t *labels = is_made_up ? &topic : job->labels + job->label_starts[text];
+    int32_t n_labels = is_made_up ? 1 : (int32_t)(job->label_starts[text + 1] - job->label_starts[text]);
     /* An objective that gives a text one label takes one of its labels at random. */
-    const int32_t *labels = job->labels + job->label_starts[text];
-    const int32_t n_labels = (int32_t)(job->label_starts[text + 1] - job->label_starts[text]);
-    const int32_t label = labels[random_below(random_bits(&l->random), n_labels)];
+    if (job->objective != WK_ONE_VS_ALL)
+        labels += random_below(random_bits(&l->random), n_labels), n_labels = 1;
     bool moved = false;
-    float loss;
-    if (job->objective == WK_HIERARCHICAL) {
-        loss = learn_tree_path(l, label, &moved);
-    } else {
-        score_labels(l);
-        loss = job->objective == WK_SOFTMAX ? softmax_errors(l, label)
-                                            : one_vs_all_errors(l, labels, n_labels);
-        int worst = 0;
-        for (int k = 1; k < job->n_labels; k++)
-            if (fabsf(l->scores[k]) > fabsf(l->scores[worst])) worst = k;
-        limit_rate(l, output_row(l, worst), l->scores[worst]);
-        for (int k = 0; k < job->n_labels; k++)
-            moved |= move_output(l, output_row(l, k), -l->scores[k]);
-    }
+    const float loss = job->objective == WK_HIERARCHICAL
+                           ? learn_tree_path(l, *labels, is_made_up, &moved)
+                           : learn_labels(l, labels, n_labels, is_made_up, &moved);
     const row_list rows = {l->n_rows, NULL, job->rows, job->inputs, job->stride, .rates = job->input_rates};
     if (moved) scatter_rows(l->change, NULL, rows, sqrtf(scale), job->width);
     return loss;
@@ -191,12 +264,18 @@ static float learn_text(text_learner *l, int64_t text) {
 static void train_classifier(const wk_classifier_job *job, wk_tally *tally) {
     const unsigned denormals = flush_denormals();
     text_learner l = {.job = job, .hidden = job->floats, .random = job->seed};
-    l.change = l.hidden + job->stride, l.scores = l.change + job->stride;
+    l.change = l.hidden + job->stride, l.old_hidden = l.change + job->stride;
+    l.scores = l.old_hidden + job->stride;
+    l.old_scores = l.scores + (job->n_labels + job->negative + LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
+    if (job->objective != WK_HIERARCHICAL && !job->negative)
+        for (; l.n_candidates < job->n_labels; l.n_candidates++) job->candidates[l.n_candidates] = l.n_candidates;
     start_runs(&l.runs, &job->texts.ngrams);
     *tally = (wk_tally){0, 0};
     for (int64_t i = 0; i < job->count && !*job->stop; i++, tally->count++) {
         l.rate = job->first_rate + (job->last_rate - job->first_rate) * (float)i / (float)job->count;
-        tally->loss += learn_text(&l, job->order[i]);
+        const float scale = read_text(&l, job->order[i]);
+        if (job->means) memcpy(job->means + i * job->stride, l.hidden, (size_t)job->width * sizeof(float));
+        else tally->loss += learn_text(&l, job->order[i], scale);
     }
     restore_denormals(denormals);
 }

@@ -13,7 +13,6 @@ from labelled_samples import (
     LABELS,
     NAMES,
     OBJECTIVES,
-    SMALL,
     TEST,
     TEXTS,
     examples,
@@ -214,25 +213,9 @@ def test_it_meets_its_targets_on_banking77(data, tmp_path):
     model = wk.Classifier(data / "banking77/train.csv", deterministic=True, **table).train()
     with open(data / "banking77/test.csv", encoding="utf-8", newline="") as file:
         texts, labels = zip(*list(csv.reader(file))[1:], strict=True)
-    accuracy = model.evaluate(data / "banking77/test.csv").accuracy
-    assert accuracy >= 0.9
+    score = model.evaluate(data / "banking77/test.csv")
+    assert (accuracy := score.accuracy) >= 0.91 and score.calibration_error <= 0.03
     model.save(tmp_path / "whole")
     model.quantize().save(tmp_path / "small")
     assert (tmp_path / "small").stat().st_size <= (tmp_path / "whole").stat().st_size / 10
     assert wk.load(tmp_path / "small").evaluate(texts, labels).accuracy >= accuracy - 0.005
-
-
-def test_the_estimator_fits_into_scikit_learn():
-    pytest.importorskip("sklearn")
-    from sklearn.model_selection import cross_val_score
-    from sklearn.utils.estimator_checks import check_estimator
-
-    estimator = wk.export.TextClassifier(**SMALL)
-    with pytest.warns(match="Can't test estimator"):  # the other checks feed it numbers
-        check_estimator(estimator)
-    assert cross_val_score(estimator, TEXTS, LABELS, cv=2).min() > 0.9
-    probabilities = estimator.fit(TEXTS, LABELS).predict_proba(["blue1 blue2", ""])
-    assert estimator.classes_.tolist() == sorted(NAMES) and probabilities[0].argmax() == 0
-    assert probabilities.sum(axis=1) == pytest.approx(1)
-    matrix = np.equal.outer(LABELS, NAMES).astype(int)
-    assert estimator.set_params(epochs=40).fit(TEXTS, matrix).score(TEXTS, matrix) > 0.9

@@ -19,7 +19,7 @@ NGRAMS = {"word_ngrams": 3, "min_n": 1, "max_n": 3}
 @pytest.mark.parametrize("width", [3, 140])
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_a_step_is_the_gradient_of_the_loss(simd, objective, width):
-    state = state_of(trained(objective, **NGRAMS))
+    state = state_of(trained(objective, calibrate=False, **NGRAMS))
     weights, text, label, rate = state.weights, "red1 wörd3 unheard wörd3", 2, 1e-2
     random = np.random.default_rng(0)
     rows = 1 + len(weights.words) + len(weights.ngrams)
@@ -35,6 +35,7 @@ def test_a_step_is_the_gradient_of_the_loss(simd, objective, width):
         *(simd, objective, texts, weights.groups, 1 + len(weights.words)),
         *(np.array([0, 1]), np.int32([label]), width),
         *(with_padding(inputs), row_rates, with_padding(outputs), *paths),
+        np.zeros(5, np.float32),
     )
     found, count = kernel.train(np.array([0]), rate, rate, 0, 1, np.zeros(1, "i4"))
 
@@ -62,7 +63,7 @@ def test_a_step_is_the_gradient_of_the_loss(simd, objective, width):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_predictions_match_numpy(objective):
-    model = trained(objective, **NGRAMS)
+    model = trained(objective, calibrate=False, **NGRAMS)
     weights = state_of(model).weights
     for text in [*TEST[0][:15], "", "日本語 x", "long " * 100]:
         guesses = model.predict(text, topn=9)
@@ -72,6 +73,40 @@ def test_predictions_match_numpy(objective):
         assert [p for _, p in guesses] == pytest.approx(sorted(expected)[::-1], abs=tolerance)
         assert model.predict(text, topn=2) == guesses[:2]
         assert model.predict(text, 9, 0.1) == [guess for guess in guesses if guess[1] >= 0.1]
+
+
+@pytest.mark.parametrize("objective", ["softmax", "one-vs-all"])
+@pytest.mark.parametrize("is_made_up", [False, True])
+def test_a_step_with_sampled_labels_and_a_teacher_matches_numpy(simd, objective, is_made_up):
+    state, rate, width = state_of(trained(word_ngrams=1, bucket=0)), 1e-2, 20
+    weights, random = state.weights, np.random.default_rng(0)
+    shapes = (1 + len(weights.words), width), (5, width)
+    start, old = ([random.normal(size=s).astype("f4") / 2 for s in shapes] for _ in range(2))
+    inputs, outputs = (in_kernel_layout(matrix.copy()) for matrix in start)
+    biases = random.normal(size=5).astype("f4")
+    encoded = read_labelled(LabelledSource(["red1"], [0]), "whitespace", 1)[0].text
+    texts = with_rows(hashed_texts(encoded, weights.features), encoded, state.vocabulary, weights)
+    kernel = ClassifierKernel(
+        *(simd, objective, texts, weights.groups, len(inputs), np.array([0, 1]), np.int32([2])),
+        *(width, with_padding(inputs), np.ones(len(inputs), "f4"), with_padding(outputs)),
+        *(np.zeros(6, "i8"), np.zeros(1, "i4"), biases),
+    )
+    # The only label to draw is 4, which the teacher lacks. A made-up text has only the end's row.
+    kernel.sample_labels(1, np.int32([4]))
+    teacher = [with_padding(in_kernel_layout(matrix)) for matrix in old]
+    kernel.replay(np.arange(5), np.zeros(4, "i4"), 1, *teacher, 4)
+    kernel.train(np.array([-3 if is_made_up else 0]), rate, rate, 0, 1, np.zeros(1, "i4"))
+
+    rows = [0] if is_made_up else rows_of(weights, "red1")
+    hidden, truths = start[0][rows].mean(axis=0), np.array([1.0, 0.0])
+    odds = np.exp(start[1][[2, 4]] @ hidden + biases[[2, 4]])
+    if is_made_up and objective == "one-vs-all":
+        truths[0] = 1 / (1 + np.exp(-old[1][2] @ old[0][0] - biases[2]))
+    errors = truths - odds / (odds.sum() if objective == "softmax" else 1 + odds)
+    start[0][rows] += rate * errors @ start[1][[2, 4]] / len(rows) ** 0.5
+    start[1][[2, 4]] += rate * np.outer(errors, hidden)
+    assert inputs == pytest.approx(start[0], abs=1e-5)
+    assert outputs == pytest.approx(start[1], abs=1e-5)
 
 
 PIECES = [

@@ -64,12 +64,15 @@ def test_fasttext_predicts_the_same_from_our_file(real, objective, tmp_path):
     model.save(tmp_path / "model.bin", format="fasttext")
     theirs = real.load_model(str(tmp_path / "model.bin"))
     assert_predicts_alike(theirs, model, TEST[0], topn=1)
-    assert_predicts_alike(theirs, wk.load(tmp_path / "model.bin"), TEST[0] + ODD_TEXTS, topn=4)
+    # Calibration makes this model so sure that its unlikely labels would tie in fastText.
+    trained(objective, max_n=3, calibrate=False).save(tmp_path / "plain.bin", format="fasttext")
+    theirs = real.load_model(str(tmp_path / "plain.bin"))
+    assert_predicts_alike(theirs, wk.load(tmp_path / "plain.bin"), TEST[0] + ODD_TEXTS, topn=4)
 
 
 def test_a_model_that_fasttext_cannot_be_says_why(tmp_path):
     for model, why in [
-        (make([f"{text.upper()}!" for text in TEXTS]), 'tokenizer="whitespace"'),
+        (make([f"{text.upper()}!" for text in TEXTS]), 'tokenizer="fasttext"'),
         (make(labels=[f"dark {label}" for label in LABELS]), "the label 'dark red'"),
     ]:
         with pytest.raises(wk.OptionError, match=why):

@@ -34,3 +34,15 @@ def test_it_is_updated_and_written_for_fasttext(shell, model):
     shell("train a.txt --model classifier -o m.bin")
     assert Path("m.bin").read_bytes().startswith(b"\xba\x16\x4f\x2f")
     assert shell.json("evaluate m.bin a.txt")[0]["total"] == 20
+
+
+def test_an_update_that_spoils_the_model_does_not_replace_it(shell, model):
+    before = Path("m.kiln").read_bytes()
+    Path("b.txt").write_text("__label__no good fine nice\n__label__yes bad awful poor\n" * 100)
+    assert "give -o" in shell.error("update m.kiln b.txt")
+    assert Path("m.kiln").read_bytes() == before
+    shell("update m.kiln b.txt -o other.kiln")
+    Path("c.txt").write_text("__label__maybe odd strange\n" * 10)
+    shell("update m.kiln c.txt")
+    answers = wk.load("m.kiln").predict_batch(["good fine", "bad awful", "odd strange"])
+    assert [guesses[0][0] for guesses in answers] == ["yes", "no", "maybe"]

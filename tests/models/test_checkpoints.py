@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from model_zoo import TEXT, every_model, iterative_models, learnt, make, trained
+from model_zoo import TEXT, data_for, every_model, iterative_models, learnt, make, trained
 from samples import topic_sentences
 
 import wordkiln as wk
@@ -156,7 +156,7 @@ def test_held_out_loss_is_recorded_and_changes_nothing(name):
         with pytest.raises(wk.OptionError, match="no loss on held-out text"):
             make(name).train(validation=TEXT)
         return
-    model = make(name).train(validation=topic_sentences(300, seed=1) + TEXT[300:])
+    model = make(name).train(validation=data_for(name, topic_sentences(300, seed=1) + TEXT[300:]))
     assert model.history[-1].validation_loss < model.history[0].validation_loss
     np.testing.assert_array_equal(model.wv.vectors, trained(name).wv.vectors)
 

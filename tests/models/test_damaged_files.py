@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
-from model_zoo import TEXT, every_model, trained
+from model_zoo import TEXT, data_for, every_model, trained
 from safetensors.numpy import save_file
 
 import wordkiln as wk
@@ -32,7 +32,8 @@ def use(path):
                 model.predict(["t1w1", "t1w2"])
             if hasattr(type(model), "wv"):
                 model.wv.most_similar(model.wv.index_to_key[0])
-            model.update(TEXT[:9], **({"epochs": 1} if "epochs" in model.options else {}))
+            more = data_for(type(model).__name__.lower(), TEXT[:9])
+            model.update(more, **({"epochs": 1} if "epochs" in model.options else {}))
         except wk.WordkilnError:
             return "opened"
     return "used"

@@ -4,7 +4,16 @@ import copy
 
 import numpy as np
 import pytest
-from model_zoo import TEXT, every_model, iterative_models, learnt, make, trained, vector_models
+from model_zoo import (
+    TEXT,
+    data_for,
+    every_model,
+    iterative_models,
+    learnt,
+    make,
+    trained,
+    vector_models,
+)
 from samples import topic_purity
 
 import wordkiln as wk
@@ -15,13 +24,13 @@ BATCH = TEXT[:60] + [["t1w1", "t1w2", "newcomer", "t1w3", "t1w4"]] * 4
 @every_model
 def test_counts_add_up_across_updates_and_files(name, tmp_path):
     model = make(name, TEXT + BATCH, min_count=9).train()
-    assert model.update(BATCH).added == []
+    assert model.update(data_for(name, BATCH)).added == []
     model.save(tmp_path / "model.kiln")
     loaded = wk.load(tmp_path / "model.kiln")
-    report = loaded.update(BATCH)
+    report = loaded.update(data_for(name, BATCH))
     assert (report.added, report.n_added, report.n_words) == (["newcomer"], 1, 41)
     assert loaded.counts == wk.Corpus(TEXT + 3 * BATCH).counts
-    model.update(BATCH)
+    model.update(data_for(name, BATCH))
     assert learnt(loaded) == learnt(model)
 
 
@@ -29,7 +38,9 @@ def test_counts_add_up_across_updates_and_files(name, tmp_path):
 def test_an_update_places_new_words_and_keeps_the_old(name):
     model = copy.deepcopy(trained(name))
     before = model.wv
-    model.update([[word.replace("t2w0", "t2w99") for word in line] for line in TEXT])
+    model.update(
+        data_for(name, [[word.replace("t2w0", "t2w99") for word in line] for line in TEXT])
+    )
     assert model.wv.index_to_key == [*before.index_to_key, "t2w99"]
     assert model.wv.most_similar("t2w99", topn=1)[0][0].startswith("t2")
     assert topic_purity(model.wv) >= 0.9
@@ -40,17 +51,17 @@ def test_an_update_places_new_words_and_keeps_the_old(name):
 def test_a_failed_update_changes_nothing(name):
     model = copy.deepcopy(trained(name))
     with pytest.raises(ZeroDivisionError):
-        model.update(BATCH * 2, callbacks=[lambda model, epoch: 1 / 0])
+        model.update(data_for(name, BATCH * 2), callbacks=[lambda model, epoch: 1 / 0])
     assert learnt(model) == learnt(trained(name))
 
 
 @iterative_models
 def test_an_update_can_set_its_own_epochs(name):
     model = copy.deepcopy(trained(name))
-    model.update(BATCH, epochs=2)
+    model.update(data_for(name, BATCH), epochs=2)
     assert len(model.history) == model.epochs + 2
     with pytest.raises(wk.OptionError, match="vector_size"):
-        model.update(BATCH, vector_size=3)
+        model.update(data_for(name, BATCH), vector_size=3)
 
 
 def test_an_update_tokenizes_like_the_first_corpus(tmp_path):
@@ -79,7 +90,7 @@ def test_init_loses_no_word_and_freeze_keeps_exactly_its_own(name, tmp_path):
     assert model.wv.similarity("absent", init["absent"]) > 0.95
     model.save(tmp_path / "model.kiln")
     loaded = wk.load(tmp_path / "model.kiln")
-    loaded.update(BATCH * 2)
+    loaded.update(data_for(name, BATCH * 2))
     for vectors in (model.wv, loaded.wv):
         assert vectors["t0w0"].tobytes() == init["t0w0"].tobytes()
         assert not np.array_equal(vectors["t0w1"], init["t0w1"])

@@ -275,8 +275,18 @@ static void run_classifier(trial *t, const wk_kernels *kernels) {
     job.outputs = new_matrix(t, "outputs", t->words);
     t->variant |= RATES, job.input_rates = new_rates(t, 5 + BUCKETS / 2);
     job.first_rate = t->rate / 10, job.dropout = t->variant & SHARED ? 0.5f : 0;
-    job.rows = NEW(t, int32_t, wk_survey_texts(&job.texts, TEXTS, NULL));
-    job.floats = new_scratch((size_t)(2 * t->stride + whole_lines(t->words)) * sizeof(float));
+    job.biases = new_rates(t, t->words);
+    job.negative = below(t, 2) * 7, job.noise = labels, job.n_noise = TEXTS;
+    /* Every third text is made up, with the model as its own teacher. */
+    int64_t *order = NEW(t, int64_t, TEXTS), *pool_starts = NEW(t, int64_t, t->words + 1);
+    int32_t *pool = NEW(t, int32_t, 2 * t->words);
+    for (int i = 0; i < TEXTS; i++) order[i] = i % 3 ? i : -1 - labels[i];
+    for (int i = 0; i <= t->words; i++) pool_starts[i] = 2 * i;
+    for (int i = 0; i < 2 * t->words; i++) pool[i] = below(t, 6) - 1;
+    job.order = order, job.replay = (wk_replay){pool_starts, pool, LENGTH, job.inputs, job.outputs, t->words};
+    job.rows = NEW(t, int32_t, wk_survey_texts(&job.texts, TEXTS, NULL) + LENGTH);
+    job.candidates = NEW(t, int32_t, t->words + job.negative);
+    job.floats = new_scratch((size_t)(3 * t->stride + 2 * whole_lines(t->words + job.negative)) * sizeof(float));
     remember_matrices(t);
     kernels->train_classifier(&job, &t->tally);
     free_lines(job.floats);

@@ -187,6 +187,17 @@ class ClassifierKernel:
         outputs: _Floats,
         path_starts: _Offsets,
         paths: _Ints,
+        biases: _Floats,
+    ) -> None: ...
+    def sample_labels(self, negative: int, noise: _Ints) -> None: ...
+    def replay(
+        self,
+        starts: _Offsets,
+        rows: _Ints,
+        most_rows: int,
+        inputs: _Floats,
+        outputs: _Floats,
+        n_outputs: int,
     ) -> None: ...
     def hidden(self, texts: _Offsets) -> _Floats: ...
     def train(

@@ -33,6 +33,7 @@ class Model:
         bias: _Floats,
         prior: _Floats,
         min_words: int,
+        curve: _Floats,
         children: _Ints,
         root: int,
         like_fasttext: bool,

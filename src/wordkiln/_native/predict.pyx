@@ -44,6 +44,8 @@ cdef extern from "classifier/predict.h" nogil:
         const float *outputs
         const float *bias
         const float *prior
+        const float *curve
+        int32_t n_curve
         const int32_t *children
 
     ctypedef struct wk_unknown_words:
@@ -100,6 +102,7 @@ cdef class Model:
         const float[::1] bias,
         const float[::1] prior,
         int min_words,
+        const float[::1] curve not None,
         const int32_t[::1] children,
         int root,
         bint like_fasttext,
@@ -109,6 +112,7 @@ cdef class Model:
             words.shape[0] == word_sums.shape[0]
             and words.shape[1] == 2
             and len(labels) == bias.shape[0] == prior.shape[0]
+            and curve.shape[0] != 1
             and end_row.shape[0] == 1
             and end_row.shape[1] == ngram_rows.shape[1] == word_sums.shape[1] == outputs.shape[1]
             and len(labels) == outputs.shape[0] == children.shape[0] // 2 + 1
@@ -128,8 +132,10 @@ cdef class Model:
         model.outputs, model.children = &outputs[0, 0], &children[0]
         model.like_fasttext = like_fasttext
         model.bias, model.prior, model.min_words = &bias[0], &prior[0], min_words
+        model.curve, model.n_curve = &curve[0], <int32_t>curve.shape[0]
         self.labels = labels
         self.buffers = [words, end_row, ngram_rows, word_sums, groups, outputs, bias, prior, children]
+        self.buffers.append(curve)
 
 
 @cython.final

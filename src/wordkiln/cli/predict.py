@@ -27,8 +27,8 @@ from wordkiln.models.loading import load
 @click.command("predict")
 @click.argument("path", metavar="MODEL")
 @click.argument("paths", metavar="[TEXT]...", nargs=-1)
-@click.option("-n", "-k", "--topn", default=1, show_default=True, help="Labels for each text.")
-@click.option("--threshold", default=0.0, help="Leave out labels of a lower probability.")
+@click.option("-n", "-k", "--topn", type=int, help="The most labels for each text.")
+@click.option("--threshold", type=float, help="Give the labels that reach this probability.")
 @click.option("--workers", type=int, help="Threads; by default every usable core.")
 @reading_options
 @click.option("--id", "id_column", type=COLUMN, help="A column to print before each text's labels.")
@@ -36,8 +36,8 @@ from wordkiln.models.loading import load
 def command(
     path: str,
     paths: tuple[str, ...],
-    topn: int,
-    threshold: float,
+    topn: int | None,
+    threshold: float | None,
     workers: int | None,
     encoding: str | None,
     column: str | None,
@@ -48,6 +48,7 @@ def command(
 
     MODEL is a classifier of ours or of fastText's. Each text gets one line, in order: labels and
     their probabilities, with tabs between them. It is empty if no label reaches the threshold.
+    By default a text gets its likeliest label, or from a multi-label model all that apply.
     To keep whole records, use wordkiln filter.
     """
     source = source_of_files(paths or ["-"])
@@ -109,5 +110,6 @@ def classifier_result(
             f"  {printable(label):{width}}  precision {part.precision:6.1%}  "
             f"recall {part.recall:6.1%}  of {part.support:,}"
         )
-    facts = {"accuracy": score.accuracy, "total": score.total, "by_label": by_label}
+    names = "accuracy", "micro_f1", "macro_f1", "calibration_error", "total"
+    facts = {name: getattr(score, name) for name in names} | {"by_label": by_label}
     return {"file": file, "task": "classification", **facts}, "\n".join([str(score), *lines])

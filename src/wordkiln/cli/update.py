@@ -1,6 +1,7 @@
 """wordkiln update"""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,13 +10,14 @@ from wordkiln.cli.common import json_option, print_json, print_line
 from wordkiln.cli.files import check_output, kiln_file
 from wordkiln.cli.models import given_options, model_flags, model_format, open_data, save_model
 from wordkiln.cli.texts import COLUMN, progress_option, reading_options, text_files
-from wordkiln.errors import FormatError
+from wordkiln.errors import CorpusError, FormatError
 from wordkiln.models.base import Model, state_of, update_options
 from wordkiln.models.loading import load
 from wordkiln.models.options import options_of
 from wordkiln.models.registry import kind_of
 
 _SHOWN = 10
+_MOST_FORGOTTEN = 0.05
 
 
 @click.command("update")
@@ -55,12 +57,19 @@ def command(
         raise click.UsageError(f"{path} is another tool's file, which is not replaced. Give -o.")
     check_output(output or path, text_files(paths))
     format = model_format(type(model), output, None) if output else None
+    is_in_place = not output or Path(output).resolve() == Path(path).resolve()
     output = output or path
     model.workers = workers
     options |= given_options({"label": label}, options_of(type(model)), f"An update of {kind}")
     reading, like = {"encoding": encoding, "column": column}, state_of(model).pipeline
     source, added = open_data(kind_of(type(model)), paths, reading, options.get("tags"), like)
     update = model.update(source, progress=progress, **options | added)
+    if is_in_place and (update.forgotten or 0) > _MOST_FORGOTTEN:
+        raise CorpusError(
+            f"{path} is left as it was: after this update it would get about "
+            f"{update.forgotten:.0%} more of the old labels' texts wrong. Check the new labels, or "
+            "give -o to write the result to another file."
+        )
     save_model(model, output, format)
     if as_json:
         drift = update.drift and asdict(update.drift)

@@ -6,25 +6,30 @@ import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice, zip_longest
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.data.corpus import Corpus, encode_rows, pipeline_of
+from wordkiln.data.dataset import Dataset
+from wordkiln.data.encoding.builder import merge
 from wordkiln.data.encoding.encoded import CountedText, Encoded
-from wordkiln.data.label_spelling import Label, LabelIndex, Spelling
+from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.label_spelling import Label, Spelling
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Text, texts_and_cells, texts_of
 from wordkiln.data.targets import Labels, TargetReader, Targets, checked_values, rows_of
-from wordkiln.data.tokenizers import Tokenizer, words
+from wordkiln.data.tokenizers import BY_CHUNK, NAMED, Tokenizer
 from wordkiln.errors import CorpusError, OptionError, warn
 from wordkiln.formats.fasttext import LABEL_PREFIX
 from wordkiln.io.records import Column
 
-__all__ = ["Label"]
+Result = TypeVar("Result")
 
+__all__ = ["Label"]
 _TEXTS_TO_INSPECT = 1000
 _LABEL_TOKEN = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S*)")
 _HOW_TO_LABEL = (
@@ -42,7 +47,7 @@ class Weighted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LabelledSource:
-    """What the user passed. Iterating reads it, and gives each text with its labels as given."""
+    """What the user passed, checked but not yet read."""
 
     texts: Any
     labels: Any = None
@@ -80,11 +85,8 @@ class LabelledSource:
     def is_fasttext(self) -> bool:
         return self.labels is None and self.label is None
 
-    def __iter__(self) -> Iterator[tuple[Text, Labels]]:
-        reader = LabelledReader(self.rows())
-        return zip([text[:] for _, text in reader], reader.targets(), strict=True)
-
     def rows(self) -> Iterator[tuple[Text, Any]]:
+        """Read each text, with its labels as they were given."""
         pairs: Iterator[tuple[Text, Any]]
         if self.label is not None:
             pairs = self._from_columns()
@@ -200,8 +202,8 @@ class CountedLabels(Protocol):
     def has_one_label_each(self) -> bool: ...
     @property
     def is_plain(self) -> bool: ...
-    def summed(self, function: Callable[[Encoded], Any]) -> Any:
-        """The sum of a function over the parts of the text."""
+    def each(self, function: Callable[["LabelledText"], Result]) -> list[Result]:
+        """A function of each part of the text, computed where that part is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,7 +212,7 @@ class LabelledText:
 
     text: Encoded
     targets: Targets
-    is_plain: bool  # whether cutting at whitespace gives the same tokens as the tokenizer did
+    is_plain: bool  # whether fastText would have cut the texts into the same tokens
 
     @property
     def labels(self) -> list[Label]:
@@ -224,16 +226,33 @@ class LabelledText:
     def has_one_label_each(self) -> bool:
         return bool((self.targets.lengths == 1)[~self.targets.is_missing].all())
 
-    @property
-    def starts(self) -> NDArray[np.int64]:
-        return self.targets.starts
+    def each(self, function: Callable[["LabelledText"], Result]) -> list[Result]:
+        return [function(self)]
 
-    @property
-    def numbers(self) -> NDArray[np.int32]:
-        return self.targets.numbers
+    @cached_property
+    def bounds(self) -> NDArray[np.int64]:
+        """Text i is `text.ids[bounds[i]:bounds[i + 1]]`, with the mark of its end."""
+        bounds, done = [np.zeros(1, np.int64)], 0
+        for stretch in stretches(self.text.ids):
+            bounds.append(done + 1 + np.flatnonzero(stretch < 0))
+            done += len(stretch)
+        return np.concatenate(bounds)
 
-    def summed(self, function: Callable[[Encoded], Any]) -> Any:
-        return function(self.text)
+    def take(self, rows: NDArray[np.int64]) -> "LabelledText":
+        """These texts, with only the types that they use."""
+        ids = Dataset(self.text.ids, self.bounds).take(rows).ids
+        counts = np.bincount(ids[ids >= 0], None, len(self.text.types))
+        used = np.flatnonzero(counts)
+        ids[ids >= 0] = (np.cumsum(counts > 0) - 1)[ids[ids >= 0]]
+        text = Encoded([self.text.types[n] for n in used.tolist()], counts[used], ids, len(rows))
+        return LabelledText(text, self.targets.take(rows), self.is_plain)
+
+    @classmethod
+    def joined(cls, parts: Sequence["LabelledText"]) -> "LabelledText":
+        """The texts of all the parts, whose targets must have the same names."""
+        text = merge(part.text for part in parts if part.text.n_sentences)
+        targets = Targets.joined([part.targets for part in parts])
+        return cls(text, targets, all(part.is_plain for part in parts))
 
     def checksum(self) -> int:
         checksum = zlib.crc32(ascii(self.labels).encode(), self.text.checksum())
@@ -270,9 +289,11 @@ def read_labelled(
     if unlabelled := reader.count - np.count_nonzero(~targets.is_missing):
         warn(f"{unlabelled:,} of {reader.count:,} texts have no label, and are left out.")
     strings = [text[:500] for _, text in head if isinstance(text, str)]
-    is_plain = pipeline == Pipeline("whitespace") or (
-        pipeline == Pipeline("words") and all(words(s) == s.split() for s in strings)
+    cut = NAMED[str(pipeline.tokenizer)] if pipeline.tokenizer in BY_CHUNK else None
+    is_plain = (
+        cut is not None
+        and not pipeline.phrases
+        and all(cut(s) == NAMED["fasttext"](s) for s in strings)
     )
     targets = targets.take(np.delete(np.arange(len(targets)), text.empty_documents))
-    targets = targets.matched(targets.grown(LabelIndex([])))
     return LabelledText(text, targets, is_plain), pipeline

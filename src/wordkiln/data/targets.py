@@ -57,6 +57,19 @@ class Targets:
             reader.add(value, number)
         return reader.targets()
 
+    @classmethod
+    def joined(cls, parts: Sequence[Targets]) -> Targets:
+        """Those of all the parts, which must have the same names."""
+        lengths = np.concatenate([[0], *(part.lengths for part in parts)])
+        weights = [part.weights for part in parts if part.weights is not None]
+        return cls(
+            parts[0].names,
+            lengths.cumsum(),
+            np.concatenate([part.numbers for part in parts]),
+            np.concatenate([part.is_missing for part in parts]),
+            np.concatenate(weights) if weights else None,
+        )
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -134,6 +147,7 @@ def checked_values(name: str, values: Any, what: str) -> Any:
 def rows_of(values: Any, what: str = "label") -> Iterable[Any]:
     """Each text's value, from a list, a column, a table of several columns or a matrix."""
     values = collected(values)
+    values = values if isinstance(values, Iterable) else np.asarray(values)
     if what == "label" and hasattr(values, "tocsr"):
         matrix = values.tocsr(copy=True)
         matrix.eliminate_zeros()

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native.kernels import fork_seed
-from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.labelled import Label, LabelledText
 from wordkiln.data.vocabulary import Vocabulary, merged_counts
 from wordkiln.distributed.actors import Group, Peer
@@ -170,9 +169,6 @@ class SpreadText:
 
     def checksum(self) -> int:
         return zlib.crc32(np.array(self._cluster.checksums, np.int64).data)
-
-    def summed(self, function: Callable[[Encoded], Any]) -> Any:
-        return sum(self.each(lambda data: function(words_of(data))))
 
     def each(self, function: Callable[[Any], Any]) -> list[Any]:
         """What the function returns for each replica's part."""

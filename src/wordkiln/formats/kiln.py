@@ -23,7 +23,7 @@ from wordkiln.runtime.checks import flag
 from wordkiln.runtime.memory import memory_errors, memory_limit, require_memory
 from wordkiln.runtime.threads import Pool
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LARGEST_READ = 1 << 30  # a larger file is mapped, unless the caller says otherwise
 SMALLEST_REMEMBERED = 1 << 25  # a smaller mapped file is verified each time, in milliseconds
 

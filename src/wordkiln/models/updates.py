@@ -34,6 +34,8 @@ class Update:
     n_added: int
     n_words: int  # the size of the vocabulary now
     drift: Drift | None = field(default=None, compare=False)  # None for a model without vectors
+    #: For a classifier, an estimate of the accuracy that its old labels lost, from 0 to 1.
+    forgotten: float | None = field(default=None, compare=False)
 
 
 def held_words(freeze: str | Iterable[Key] | None, known: Vocabulary) -> list[Key]:

@@ -106,6 +106,7 @@ def trained_classifier(
         (text for text, _ in first),
         (labels for _, labels in second),
         objective=OBJECTIVES.get(loss, loss),
+        calibrate=False,
         tokenizer="fasttext",
         **options,
     )

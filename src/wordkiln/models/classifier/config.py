@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from wordkiln.data.label_spelling import Spelling
 from wordkiln.engine.plan import Config
 from wordkiln.models.classifier.weights import Features
 
@@ -15,6 +16,10 @@ class ClassifierConfig(Config):
     objective: str
     min_count: int
     dropout: float
+    negative: int
+    calibrate: bool
+    class_weight: str | dict[str, float] | None
+    spelling: Spelling
 
     def worst_loss(self, labels: int) -> float:
         return 10 * (labels if self.objective == "one-vs-all" else math.log(labels) + 1)

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from wordkiln.data.encoding.encoded import CountedText
-from wordkiln.data.labelled import CountedLabels
 
 _MOST_BUCKETS = 2_000_000  # fastText's own number
-_MOST_SOFTMAX_LABELS = 5_000
+_MOST_SCORED_LABELS, _SAMPLED_LABELS = 1_000, 256
 
 
 def suitable_min_count(text: CountedText) -> int:
@@ -16,18 +15,25 @@ def suitable_min_count(text: CountedText) -> int:
     return 1 if text.n_tokens < 1_000_000 else 2
 
 
-def suitable_options(data: CountedLabels) -> dict[str, Any]:
-    text, labels = data.text, len(data.labels)
-    objective = "softmax" if labels <= _MOST_SOFTMAX_LABELS else "hierarchical"
-    if not data.has_one_label_each:
-        objective = "one-vs-all"
+def suitable_epochs(texts: int) -> int:
+    return int(np.clip(round(25 * (1e4 / texts) ** 0.4), 3, 200))
+
+
+def suitable_alpha(texts_of_a_label: float, epochs: int, objective: str) -> float:
+    """Many texts teach a label in smaller steps. Larger ones then only learn the wrong labels by
+    heart, of which data with several labels to a text has the most."""
+    power = 0.6 if objective == "one-vs-all" else 0.3
+    return round(min(0.25, max(0.25 * (150 / texts_of_a_label) ** power, 0.8 / epochs)), 3)
+
+
+def suitable_options(text: CountedText, labels: int, has_one_each: bool) -> dict[str, Any]:
     # Names, codes and scripts without spaces seldom repeat a whole token.
     tokens_repeat = 4 * np.count_nonzero(text.counts == 1) < text.n_tokens
     needs_characters = not tokens_repeat and text.n_tokens < 6 * text.n_sentences
     return {
-        "objective": objective,
+        "objective": "softmax" if has_one_each else "one-vs-all",
+        "negative": 0 if labels <= _MOST_SCORED_LABELS else _SAMPLED_LABELS,
         "vector_size": 16 if labels <= 8 else 32 if labels <= 24 else 64 if labels <= 500 else 128,
-        "epochs": int(np.clip(round(25 * (1e4 / text.n_sentences) ** 0.4), 3, 200)),
         "max_n": 4 if needs_characters else 0,
         "bucket": int(np.clip(40 * text.n_tokens, 100_000, _MOST_BUCKETS)),
     }

@@ -1,6 +1,7 @@
 """Classifiers from and to fastText's files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def obstacle_to_fasttext(state: State[ClassifierWeights], can_prune: bool = Fals
     if not weights.is_plain:
         return (
             "fastText cuts text only at whitespace, and this model's tokenizer does more. Prepare "
-            'the texts first, and train with tokenizer="whitespace"'
+            'the texts first, and train with tokenizer="fasttext"'
         )
     if not (weights.missing_rows_count or can_prune):
         return "it came from a pruned .ftz, whose lost rows a .bin cannot leave out. Keep that file"
@@ -96,18 +97,23 @@ def save_as_fasttext(
 ) -> None:
     if obstacle := obstacle_to_fasttext(state):
         raise OptionError(f"This model cannot be saved in fastText's format: {obstacle}.")
-    if state.pipeline != Pipeline("whitespace"):
+    if state.pipeline not in (Pipeline("whitespace"), Pipeline("fasttext")):
         warn("fastText does not tokenize. Give it text in lower case and without punctuation.")
+    if state.weights.curve is not None:
+        warn(
+            "fastText will give the same labels, but its file cannot hold all of this model's "
+            "calibration, so the probabilities will differ."
+        )
     with replacing(path) as draft, writing(draft, path) as stream:
         fasttext.write_model(stream, fasttext_file(state, prefix))
 
 
 def fasttext_file(state: State[ClassifierWeights], prefix: str = LABEL_PREFIX) -> FastTextModel:
     """The model in fastText's terms. Only the buckets that were seen have rows."""
-    weights, options, features = state.weights, state.options, state.weights.features
+    weights, options, features = _uncalibrated(state.weights), state.options, state.weights.features
     loss = {ours: loss for loss, ours in OBJECTIVES.items()}[options["objective"]]
     found = Arguments(
-        dim=options["vector_size"],
+        dim=weights.outputs.shape[1],
         epoch=options["epochs"],
         min_count=options["min_count"],
         word_ngrams=features.word_ngrams,
@@ -134,6 +140,26 @@ def fasttext_file(state: State[ClassifierWeights], prefix: str = LABEL_PREFIX) -
         tuple((f"{prefix}{label}", count) for label, count in labels),
         weights.buckets,
         is_pruned=not weights.missing_rows_count,
+    )
+
+
+def _uncalibrated(weights: ClassifierWeights) -> ClassifierWeights:
+    """Plain rows that give the same scores. fastText has no biases, so those become one more
+    dimension, in which every input row, and therefore every mean of rows, is 1."""
+    outputs, biases = weights.scoring
+    if not biases.any():
+        return replace(weights, outputs=outputs)
+    buckets, width = weights.features.bucket, outputs.shape[1]
+    require_memory(8 * buckets * (width + 1), "fastText's rows", "Lower bucket.")
+    ngrams = np.zeros((buckets, width + 1), np.float32)
+    ngrams[weights.buckets, :width], ngrams[:, width] = weights.ngrams, 1
+    return replace(
+        weights,
+        end=np.insert(weights.end, width, 1, axis=1),
+        words=np.insert(weights.words, width, 1, axis=1),
+        ngrams=ngrams,
+        buckets=np.arange(buckets, dtype=np.int32),
+        outputs=np.column_stack([outputs, biases]),
     )
 
 

@@ -1,7 +1,7 @@
 """A text classifier like fastText's (Joulin et al. 2017)."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, InitVar, dataclass, replace
 from functools import partial
 from itertools import chain
@@ -11,13 +11,8 @@ import numpy as np
 
 from wordkiln._native.kernels import LABEL_OBJECTIVES
 from wordkiln.data.corpus import Source
-from wordkiln.data.labelled import (
-    CountedLabels,
-    Label,
-    LabelledSource,
-    LabelledText,
-    read_labelled,
-)
+from wordkiln.data.label_spelling import SIMILAR_LABELS, Label, LabelIndex, Spelling
+from wordkiln.data.labelled import CountedLabels, LabelledSource, LabelledText, read_labelled
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Text, checked_column, texts_of
 from wordkiln.data.tokenizers import Tokenizer, checked_tokenizer
@@ -33,12 +28,14 @@ from wordkiln.io.pickling import Call, public
 from wordkiln.io.records import Column
 from wordkiln.io.streams import ending_of
 from wordkiln.io.text import checked_encoding
-from wordkiln.limits import MAX_NGRAM, MAX_VECTOR_SIZE, MAX_VOCABULARY
+from wordkiln.limits import MAX_NEGATIVE, MAX_NGRAM, MAX_VECTOR_SIZE, MAX_VOCABULARY
 from wordkiln.models.base import DescentModel, per_state
 from wordkiln.models.classifier import defaults
 from wordkiln.models.classifier.config import ClassifierConfig
+from wordkiln.models.classifier.examples import made_up_count
 from wordkiln.models.classifier.exchange import every_bucket, save_as_fasttext, state_from_fasttext
-from wordkiln.models.classifier.job import ClassifierJob, label_numbers, starting_weights
+from wordkiln.models.classifier.finishing import finished
+from wordkiln.models.classifier.job import ClassifierJob
 from wordkiln.models.classifier.predictor import (
     Guesses,
     Predictor,
@@ -46,7 +43,9 @@ from wordkiln.models.classifier.predictor import (
     in_batches,
 )
 from wordkiln.models.classifier.quantize import quantized, suitable_bits
-from wordkiln.models.classifier.scores import ClassifierScore, score_answers
+from wordkiln.models.classifier.replay import forgotten_share
+from wordkiln.models.classifier.scores import ClassifierScore, score_texts
+from wordkiln.models.classifier.start import grown_labels, starting_weights
 from wordkiln.models.classifier.weights import ClassifierWeights, Features, read_weights
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.options import configured, option
@@ -54,10 +53,31 @@ from wordkiln.models.run import Data, Task
 from wordkiln.models.updates import Update
 from wordkiln.runtime.checks import Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
+from wordkiln.vectors.checks import is_key
 from wordkiln.vectors.keyed import KeyedVectors
 from wordkiln.vectors.table import Ngrams
 
 _STRUCTURE = ("vector_size", "objective", "min_n", "max_n", "bucket")  # an update keeps these
+
+
+def _label_columns(name: str, value: object) -> Column | list[Column | None] | None:
+    if isinstance(value, list | tuple) and value:
+        return [checked_column(column, name) for column in value]
+    return checked_column(value, name)
+
+
+def _class_weight(name: str, value: object) -> str | dict[str, float]:
+    if isinstance(value, Mapping):
+        return {str(k): Number(0)(f"The class weight of {k!r}", v) for k, v in value.items()}
+    if not isinstance(value, str) or value != "balanced":
+        raise OptionError(f'{name} must be "balanced" or a dict of labels, not {value!r:.60}.')
+    return value
+
+
+def _separator(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise OptionTypeError(f'{name} must be a string, such as ",", not {value!r:.60}.')
+    return value
 
 
 @public()
@@ -66,14 +86,43 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     """Labels a text from the mean of its rows: those of its words and of their n-grams.
 
     Give it texts and their labels; or a table, with `column` and `label`; or a file of fastText's
-    "__label__" lines. A label is a string or an integer, and a text may have a list of them.
-    Options left at None are chosen from the data.
+    "__label__" lines. Options left at None are chosen from the data.
+
+    Args:
+        labels: For each text a string, an integer or a list of them; or a matrix of 0 and 1.
+        weights: For each text, how much it counts. A table's column of them is named by `weight`.
+
+    Raises:
+        CorpusError: From `train`, if the labels are ambiguous or there are fewer than two.
+
+    >>> model = Classifier(["good film", "bad film"], ["yes", "no"]).train()
+    >>> model.predict("a good one")[0][0]
+    'yes'
     """
 
     labels: InitVar[Iterable[Any] | None] = None
     _: KW_ONLY
-    label: Column | None = option(
-        None, lambda name, v: checked_column(v, name), "The column of labels.", saved=False
+    weights: InitVar[Iterable[float] | None] = None
+    label: Column | list[Column] | None = option(
+        None, _label_columns, "The column of labels.", saved=False
+    )
+    weight: Column | None = option(
+        None, lambda name, v: checked_column(v, name), "The column of text weights.", saved=False
+    )
+    label_separator: str | None = option(
+        None, _separator, "What stands between the labels of one cell; empty for nothing."
+    )
+    similar_labels: str = option(
+        "refuse", OneOf(*SIMILAR_LABELS), "What to do with labels such as Spam and spam."
+    )
+    class_weight: str | Mapping[Any, float] | None = option(
+        None, _class_weight, '"balanced" makes every label count alike, however rare.'
+    )
+    calibrate: bool | None = option(
+        None, flag, "Fit the probabilities to texts that are kept back until the end."
+    )
+    negative: int | None = option(
+        None, Whole(0, MAX_NEGATIVE), "Other labels that a step samples; 0 scores them all."
     )
     tokenizer: Tokenizer | None = option(
         None, lambda _, v: checked_tokenizer(v), "What cuts a text into words.", saved=False
@@ -95,11 +144,16 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     dropout: float | None = option(None, Number(0, 0.95), "The share of rows a step leaves out.")
     deterministic: bool = option(False, flag, "Give the same bytes for any number of workers.")
 
-    def __new__(cls, *data: object, labels: object = None, **options: object) -> Self:
+    def __new__(
+        cls, *data: object, labels: object = None, weights: object = None, **options: object
+    ) -> Self:
         return super().__new__(cls, **options)
 
-    def __post_init__(self, corpus: Source, labels: Iterable[Any] | None) -> None:
-        super().__post_init__(cast(Any, self._labelled(corpus, labels, self.column, self.label)))
+    def __post_init__(
+        self, corpus: Source, labels: Iterable[Any] | None, weights: Iterable[float] | None
+    ) -> None:
+        source = self._labelled(corpus, labels, self.column, self.label)
+        super().__post_init__(cast(Any, replace(source, weights=weights, weight=self.weight)))
 
     @property
     def label_counts(self) -> dict[Label, int]:
@@ -107,17 +161,41 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         weights = self._trained.weights
         return dict(zip(weights.labels, weights.label_counts.tolist(), strict=True))
 
-    def predict(self, text: str | Sequence[Key], topn: int = 1, threshold: float = 0.0) -> Guesses:
-        """The likeliest labels of one text (a string or its tokens), with their probabilities.
+    @property
+    def thresholds(self) -> dict[Label, float] | None:
+        """The probability from which each label is given, if a text may have several."""
+        weights = self._trained.weights
+        if weights.thresholds is None:
+            return None
+        return dict(zip(weights.labels, weights.thresholds.tolist(), strict=True))
 
-        A text with nothing that the model knows gets what it has learnt of texts in general.
+    def predict(
+        self, text: str | Sequence[Key], topn: int | None = None, threshold: float | None = None
+    ) -> Guesses:
+        """The labels of one text, each with its probability, the likeliest first.
+
+        By default that is the likeliest label or, if the model has `thresholds`, every label that
+        reaches its own. A text with no known word gets each label's share of the training texts.
+
+        Args:
+            text: A string, or a list of its tokens.
+            topn: Give at most this many labels.
+            threshold: Give the labels whose probability reaches this: all, unless `topn` is given.
+
+        Raises:
+            OptionTypeError: If `text` is a list or a column of texts.
         """
-        if isinstance(text, list | tuple) and not all(map(self._could_be_token, text)):
+        if type(text) is not str and not self._is_one_text(text):
             raise OptionTypeError("predict takes one text. For a list of them use predict_batch.")
-        return self._predictor().predict((text,), *self._limits(topn, threshold))[0]
+        return self._answering(topn, threshold)((text,))[0]  # type: ignore[arg-type]
 
     def predict_batch(
-        self, texts: Source, topn: int = 1, threshold: float = 0.0, *, column: Column | None = None
+        self,
+        texts: Source,
+        topn: int | None = None,
+        threshold: float | None = None,
+        *,
+        column: Column | None = None,
     ) -> list[Guesses]:
         """As `predict`, for each text of a list, a column or a file, on all workers."""
         if isinstance(texts, str) and not os.path.exists(os.path.expanduser(texts)):
@@ -132,32 +210,25 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         labels: Iterable[Any] | None = None,
         *,
         column: Column | None = None,
-        label: Column | None = None,
+        label: Column | list[Column] | None = None,
         encoding: str | None = None,
     ) -> ClassifierScore:
-        """Accuracy, and each label's precision and recall, on data in any form that trains.
+        """Compare what `predict` says with the true labels, on data in any form that trains.
 
-        One-vs-all gives a text each label of probability 0.5 or more, and the others its likeliest.
+        Returns:
+            The accuracy, micro-F1, macro-F1, calibration error, and each label's scores.
+
+        Raises:
+            CorpusError: If no text has one of the model's labels.
         """
-        known, is_multiple = self._trained.weights.labels, self.objective == "one-vs-all"
         source = self._labelled(texts, labels, column, label)
-        predictor, ours = self._predictor(), dict[Label, Label]()
-
-        def answer(batch: tuple[Any, ...]) -> list[tuple[Any, Label, Any]]:
-            texts, truths = zip(*batch, strict=True)
-            best = predictor.predict(texts, 1, 0)
-            given = predictor.predict(texts, len(known), 0.5) if is_multiple else best
-            if new := list({each for truth in truths for each in truth} - ours.keys()):
-                found = zip(new, label_numbers(known, new).tolist(), strict=True)
-                ours.update({each: known[n] if n >= 0 else each for each, n in found})
-            return [
-                (tuple(map(ours.get, truth)), first[0][0], tuple(name for name, _ in guesses))
-                for truth, first, guesses in zip(truths, best, given, strict=True)
-            ]
-
-        pairs = replace(source, encoding=encoding or self.encoding)
-        labelled = ((text[:], truth) for text, truth in pairs if truth is not None)
-        return score_answers(known, chain.from_iterable(in_batches(answer, labelled, self.workers)))
+        return score_texts(
+            self._predictor(),
+            LabelIndex(self._trained.weights.labels, self._spelling()),
+            replace(source, encoding=encoding or self.encoding).rows(),
+            self.objective == "one-vs-all",
+            self.workers,
+        )
 
     def explain(
         self, text: str | Sequence[Key], label: Label | None = None, topn: int | None = None
@@ -165,8 +236,8 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         """What each word adds to the log odds of a label, the most first. By default the label is
         the likeliest one. The words of an n-gram share its part equally."""
         weights = self._trained.weights
-        label = self.predict(text)[0][0] if label is None else label
-        if (number := int(label_numbers(weights.labels, [label])[0])) < 0:
+        label = self.predict(text, 1)[0][0] if label is None else label
+        if (number := LabelIndex(weights.labels, self._spelling()).find(label)) < 0:
             raise OptionError(f"There is no label {label!r}." + did_you_mean(label, weights.labels))
         predictor = self._predictor()
         direction = direction_of(weights, str(self.objective), number, predictor.vector(text))
@@ -193,20 +264,32 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         labels: Iterable[Any] | None = None,
         *,
         column: Column | None = None,
-        label: Column | None = None,
+        label: Column | list[Column] | None = None,
+        weights: Iterable[float] | None = None,
+        weight: Column | None = None,
         encoding: str | None = None,
         **options: Any,
     ) -> Update:
         """Go on training with more texts, which may bring new words and labels.
 
-        What they lack fades, so they should have examples of every label.
+        The texts need not have the old labels: texts that are made up from the model stand in for
+        the old ones. The arguments are as in the constructor.
+
+        Returns:
+            What was added, and in `.forgotten` an estimate of the accuracy that old labels lost.
+
+        Raises:
+            StateError: If the model is quantized.
         """
-        weights = self._trained.weights
-        if weights.grids or not weights.missing_rows_count:
+        before = self._trained
+        if before.weights.grids or not before.weights.missing_rows_count:
             raise StateError("A quantized classifier cannot be updated. Update the whole one.")
+        if weight is weights is labels is label is None:
+            weight = self.weight
         source = self._labelled(corpus, labels, column, label)
-        source = replace(source, encoding=encoding or self.encoding)
-        return super().update(cast(Any, source), **options)
+        source = replace(source, encoding=encoding or self.encoding, weights=weights, weight=weight)
+        update = super().update(cast(Any, source), **options)
+        return replace(update, forgotten=forgotten_share(before, self._trained.weights))
 
     def save(self, path: PathLike, format: str | None = None) -> None:
         """Write one file, which `wordkiln.load` opens. With format="fasttext", so does fastText."""
@@ -225,14 +308,28 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         self._state = replace(state, options={**self.options, **state.options})
         return self
 
-    def _could_be_token(self, item: object) -> bool:
-        if isinstance(item, str):
-            return " " not in item or item in self._trained.vocabulary.index
-        return isinstance(item, int | np.integer)
+    def _is_one_text(self, text: object) -> bool:
+        """A column or an array holds texts, and so does a list with a space in an unknown item."""
+        if not isinstance(text, list | tuple):
+            return isinstance(text, str | bytes) or not isinstance(text, Iterable)
+        known = self._trained.vocabulary.index
+        return all(
+            " " not in item or item in known if isinstance(item, str) else is_key(item)
+            for item in text
+        )
 
-    def _limits(self, topn: int, threshold: float) -> tuple[int, float]:
-        most = min(Whole(1)("topn", topn), len(self._trained.weights.labels))
-        return most, Number(0, 1)("threshold", threshold)
+    def _answering(
+        self, topn: int | None, threshold: float | None
+    ) -> Callable[[Sequence[Text]], list[Guesses]]:
+        predictor, weights = self._predictor(), self._trained.weights
+        if topn is threshold is None and weights.thresholds is not None:
+            return predictor.applying
+        least = 0.0 if threshold is None else Number(0, 1)("threshold", threshold)
+        if topn is None:
+            most = 1 if threshold is None else len(weights.labels)
+        else:
+            most = min(Whole(1)("topn", topn), len(weights.labels))
+        return lambda texts: predictor.predict(texts, most, least)
 
     @per_state
     def _predictor(self) -> Predictor:
@@ -259,10 +356,10 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
 
     def _constructor_call(self, kind: Any, options: dict[str, Any]) -> Call:
         source = self._source
-        return partial(kind, source.texts, source.labels, **options)
+        return partial(kind, source.texts, source.labels, weights=source.weights, **options)
 
     def _labelled(
-        self, texts: Any, labels: Any, column: Column | None, label: Column | None
+        self, texts: Any, labels: Any, column: Column | None, label: Any
     ) -> LabelledSource:
         """A table's columns are by default those of the training data."""
         if isinstance(texts, LabelledSource):
@@ -270,9 +367,15 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         if labels is None and label is None:
             is_pair = isinstance(texts, tuple) and len(texts) == 2
             if is_pair and not isinstance(texts[1], str | os.PathLike | dict):
-                return LabelledSource(texts[0], texts[1], encoding=self.encoding)
-            column, label = self.column if column is None else column, self.label
-        return LabelledSource(texts, labels, column, label, self.encoding)
+                (texts, labels), column = texts, None
+            else:
+                column, label = self.column if column is None else column, self.label
+        return LabelledSource(
+            texts, labels, column, label, self.encoding, spelling=self._spelling()
+        )
+
+    def _spelling(self) -> Spelling:
+        return Spelling(self.similar_labels, self.label_separator)
 
     def _source_of(self, corpus: Any, column: Column | None, pipeline: Pipeline | None) -> Any:
         return replace(self._labelled(corpus, None, column, None), pipeline=pipeline)
@@ -309,7 +412,9 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
 
     def _choose_options(self, task: Task[ClassifierWeights]) -> dict[str, Any]:
         data = cast(CountedLabels, task.data)
-        chosen = defaults.suitable_options(data)
+        old, texts = task.old_weights, data.text.n_sentences
+        labels, _, has_one_each = grown_labels(data, old, self._spelling())
+        chosen = defaults.suitable_options(data.text, len(labels), has_one_each)
         if self.min_n or self.bucket == 0:
             chosen["max_n"] = max(self.min_n or 0, 6) if self.bucket != 0 else 0
         longest = chosen["max_n"] if self.max_n is None else self.max_n
@@ -320,14 +425,23 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
             chosen["vector_size"] = self.init.vector_size
         if task.previous:
             chosen |= {name: task.previous.options[name] for name in _STRUCTURE}
-        rates = {**self._rates(0.25, 0.0), "dropout": 0.5}
+        texts += made_up_count(old, texts)
+        chosen["epochs"] = defaults.suitable_epochs(texts)
+        chosen["calibrate"] = old is None or old.prior is not None
+        objective = self.objective or chosen["objective"]
+        alpha = defaults.suitable_alpha(
+            texts / len(labels), self.epochs or chosen["epochs"], objective
+        )
+        rates = {**self._rates(alpha, 0.0), "dropout": 0.5}
         return chosen | rates | {"min_count": defaults.suitable_min_count(data.text)}
 
     def _features(self) -> Features:
         return self._config_as(Features, min_n=max(1, self.min_n or 0))
 
     def _config(self) -> ClassifierConfig:
-        return self._config_as(ClassifierConfig, features=self._features())
+        return self._config_as(
+            ClassifierConfig, features=self._features(), spelling=self._spelling()
+        )
 
     def _starting_weights(self, task: Task[ClassifierWeights]) -> ClassifierWeights:
         data, warm = cast(CountedLabels, task.data), self._warm_start(task)
@@ -335,7 +449,13 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
 
     def _job(self, task: Task[ClassifierWeights], weights: ClassifierWeights) -> ClassifierJob:
         data = cast(LabelledText, task.data)
-        return ClassifierJob(self._config(), weights, task.vocabulary, data)
+        return ClassifierJob(self._config(), weights, task.vocabulary, data, task.previous)
+
+    def _finished(
+        self, task: Task[ClassifierWeights], weights: ClassifierWeights
+    ) -> ClassifierWeights:
+        data = cast(CountedLabels, task.data)
+        return finished(self._config(), weights, task.vocabulary, data, task.previous, self.workers)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> ClassifierWeights:
         if any(getattr(self, name) is None for name in _STRUCTURE):
@@ -352,17 +472,13 @@ Classifier.labels = property(  # type: ignore[attr-defined]
 
 
 def predictions(
-    model: Classifier, texts: Iterable[Text], topn: int, threshold: float
+    model: Classifier, texts: Iterable[Text], topn: int | None, threshold: float | None
 ) -> Iterator[list[Guesses]]:
     """The guesses for a stream of texts, in order, a batch at a time."""
-    predictor, limits = model._predictor(), model._limits(topn, threshold)
+    answer = model._answering(topn, threshold)
     if not isinstance(texts, list):
         texts = (text[:] for text in texts)  # a generator may use one list for all of its texts
-    return in_batches(lambda batch: predictor.predict(batch, *limits), texts, model.workers)
-
-
-def token_shares(model: Classifier, text: str) -> tuple[None, Floats]:
-    return None, model._predictor().vector(text)[None]
+    return in_batches(answer, texts, model.workers)
 
 
 def predictor_of(model: Classifier) -> Predictor:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from wordkiln._native import predict as native
 from wordkiln._native.kernels import LABEL_OBJECTIVES
-from wordkiln.data.labelled import Label
+from wordkiln.data.label_spelling import Label
 from wordkiln.data.lexicon import REMEMBERED_BYTES, Lexicon, Packed, Reader
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Text
@@ -39,6 +39,12 @@ class Predictor:
             pipeline = replace(pipeline, tokenizer="fasttext")
         self._lexicon = Lexicon(weights.keys, pipeline)
         self._model = _native_model(weights, objective, self._lexicon.other_words)
+        thresholds = (
+            [0.5] * len(weights.labels) if weights.thresholds is None else weights.thresholds
+        )
+        self._thresholds = dict(zip(weights.labels, map(float, thresholds), strict=True))
+        self._lowest = min(self._thresholds.values())
+        self._gives_one = weights.thresholds is not None and not weights.may_give_none
 
     def predict(self, texts: Sequence[Text], topn: int, threshold: float) -> list[Guesses]:
         """For each text, its likeliest labels that reach the threshold."""
@@ -46,6 +52,19 @@ class Predictor:
         found = reader.model_cache.predict(self._lexicon.ids(reader, texts), topn, threshold)
         self._lexicon.give_back(reader)
         return found  # type: ignore[no-any-return]
+
+    def applying(self, texts: Sequence[Text]) -> list[Guesses]:
+        """For each text, the labels that reach their own thresholds. If every training text had a
+        label, a text that would get none gets its likeliest."""
+        thresholds = self._thresholds
+        found = [
+            [(label, chance) for label, chance in guesses if chance >= thresholds[label]]
+            for guesses in self.predict(texts, len(thresholds), self._lowest)
+        ]
+        if self._gives_one and (bare := [n for n, guesses in enumerate(found) if not guesses]):
+            for n, best in zip(bare, self.predict([texts[n] for n in bare], 1, 0), strict=True):
+                found[n] = best
+        return found
 
     def guesses(
         self, texts: Sequence[Text] | Packed, topn: int, threshold: float
@@ -94,6 +113,7 @@ def _native_model(weights: ClassifierWeights, objective: str, others: list[Key])
             words[number, 1] = native.LAST if key == END else native.SKIPPED
     # Links are 2 * parent + branch, and -1 at the root, so their order lists each node's children.
     order = np.zeros(2 * labels - 1) if weights.tree is None else np.argsort(weights.tree)
+    outputs, biases = weights.scoring
     return native.Model(
         words=words,
         end_row=np.ascontiguousarray(weights.end),
@@ -107,10 +127,11 @@ def _native_model(weights: ClassifierWeights, objective: str, others: list[Key])
         missing_rows_count=weights.missing_rows_count,
         objective=LABEL_OBJECTIVES.index(objective),
         labels=list(weights.labels),
-        outputs=np.ascontiguousarray(weights.outputs),
-        bias=np.zeros(labels, np.float32),
-        prior=np.zeros(labels, np.float32),
-        min_words=0,
+        outputs=np.ascontiguousarray(outputs),
+        bias=biases,
+        prior=biases if weights.prior is None else weights.prior,
+        min_words=weights.min_words,
+        curve=biases[:0] if weights.curve is None else weights.curve,
         children=order[1:].astype(np.int32),
         root=int(order[0]),
         like_fasttext=weights.from_fasttext,
@@ -130,17 +151,18 @@ def direction_of(
     weights: ClassifierWeights, objective: str, label: int, hidden: Floats
 ) -> NDArray[np.float64]:
     """The gradient of a label's log odds by the mean of a text's rows."""
-    outputs = weights.outputs.astype(np.float64)
+    outputs, biases = (part.astype(np.float64) for part in weights.scoring)
     if objective == "one-vs-all":
         return np.asarray(outputs[label])
     if weights.tree is None:
-        scores = outputs @ hidden
+        scores = outputs @ hidden + biases
         scores[label] = -np.inf
         rivals = np.exp(scores - scores.max()) if len(scores) > 1 else np.ones(1)
         return np.asarray(outputs[label] - rivals @ outputs / rivals.sum())
     starts, paths = huffman.paths_of(weights.tree)
     links = paths[starts[label] : starts[label + 1]]
-    toward = outputs[links >> 1] * (2 * (links & 1) - 1)[:, None]
-    margins = np.clip(toward @ hidden, -30, 30)
+    signs = 2 * (links & 1) - 1
+    toward = outputs[links >> 1] * signs[:, None]
+    margins = np.clip(toward @ hidden + signs * biases[links >> 1], -30, 30)
     doubt = -np.expm1(-np.logaddexp(0, -margins).sum())  # 1 - the label's probability
     return np.asarray(1 / (1 + np.exp(margins)) @ toward / (doubt or 1))

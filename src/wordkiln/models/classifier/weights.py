@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln._native.search import add_rows
-from wordkiln.data.labelled import Label
+from wordkiln.data.label_spelling import Label
 from wordkiln.engine.weights import Mask, Weights, read_frozen
 from wordkiln.formats.fasttext import END
 from wordkiln.formats.keys import Key
@@ -16,7 +16,8 @@ from wordkiln.formats.kiln import Arrays, KilnFile
 from wordkiln.formats.quantized import Grid, pack_rows, unpack_rows
 from wordkiln.models.word2vec import huffman
 from wordkiln.models.word2vec.trees import fasttext_tree
-from wordkiln.runtime.memory import Floats
+from wordkiln.runtime.checks import Whole
+from wordkiln.runtime.memory import Floats, kernel_rows
 from wordkiln.vectors.ngrams import ngram_rows
 
 _WORDS_AT_ONCE = 50_000
@@ -58,6 +59,48 @@ class ClassifierWeights(Weights):
     is_plain: bool = False  # see LabelledText
     from_fasttext: bool = False
     missing_rows_count: bool = True  # as zeros in the mean. In fastText's pruned files they do not
+    texts: int = 0  # how many it has learnt from, if that is known
+
+    # The rest is only in a calibrated model. These five have a number for each output row, whose
+    # score is scale * (hidden . output + bias) + shift. Training knows only of the bias.
+    bias: Floats | None = None
+    scale: Floats | None = None
+    shift: Floats | None = None
+    prior: Floats | None = None  # the scores of a text of which nothing is known
+    thresholds: Floats | None = None  # the probability from which one-vs-all gives each label
+    curve: Floats | None = None  # see wk_predictor in csrc/classifier/predict.h
+    min_words: int = 0  # a text with fewer known words is scored partly by the prior
+    may_give_none: bool = False  # whether it has learnt from texts to which no label applies
+    epochs_done: NDArray[np.int64] | None = None  # one number, while a run is under way
+
+    @property
+    def n_texts(self) -> int:
+        return self.texts or max(1, int(self.label_counts.sum()))
+
+    @property
+    def n_outputs(self) -> int:
+        """The output rows that are in use."""
+        return len(self.outputs) - (self.tree is not None)
+
+    @property
+    def scoring(self) -> tuple[Floats, Floats]:
+        """The output rows and the biases that give the calibrated scores."""
+        if self.scale is None or self.bias is None or self.shift is None:
+            return self.outputs, np.zeros(len(self.outputs), np.float32)
+        return self.outputs * self.scale[:, None], self.bias * self.scale + self.shift
+
+    def working_matrix(self, layout: "ClassifierWeights") -> Floats:
+        """The row of a text's end, then the words', then the n-grams', as the kernel takes them.
+
+        `layout` is these weights, or weights that grew from them. Their further rows are zero.
+        """
+        first = 1 + len(layout.words)
+        inputs = kernel_rows(first + len(layout.ngrams), self.outputs.shape[1])
+        inputs[:1], inputs[1 : 1 + len(self.words)] = self.end, self.words
+        if self.ngrams.any():  # fresh pages are zeros already
+            rows = slice(None) if layout is self else layout.rows_of(self.buckets)
+            inputs[first:][rows] = self.ngrams
+        return inputs
 
     @cached_property
     def groups(self) -> NDArray[np.uint32]:
@@ -111,7 +154,7 @@ class ClassifierWeights(Weights):
             return all(np.isfinite(matrix.sum()) for matrix in matrices)
 
     def metadata(self) -> dict[str, Any]:
-        facts = {name: getattr(self, name) for name in _FACTS}
+        facts = {name: getattr(self, name) for name in (*_FACTS, *_LATER_FACTS)}
         return {"classifier": {"labels": list(self.labels), **facts}}
 
     def arrays(self) -> Arrays:
@@ -127,6 +170,7 @@ class ClassifierWeights(Weights):
 
 
 _FACTS = ("is_plain", "from_fasttext", "missing_rows_count")
+_LATER_FACTS = ("texts", "min_words", "may_give_none")  # which files before format 3 lack
 
 
 def _name_of_words(features: Features) -> str:
@@ -167,6 +211,25 @@ def read_weights(
         grids=grids if all(grids) else None,
         **facts,
     )
-    if "ngram_counts" in file.arrays:
-        return replace(weights, ngram_counts=file.array("ngram_counts", np.float32, len(buckets)))
-    return weights
+    lengths: dict[str, int | None] = {"ngram_counts": len(buckets), "curve": None}
+    lengths |= dict.fromkeys(("bias", "scale", "shift", "prior", "thresholds"), len(labels))
+    found: dict[str, Any] = {
+        name: file.array(name, np.float32, length)
+        for name, length in lengths.items()
+        if name in file.arrays
+    }
+    if not all(np.isfinite(array).all() for array in found.values()):
+        raise file.damaged("it holds NaN or infinity")
+    if len(found.keys() & {"bias", "scale", "shift", "prior"}) not in (0, 4):
+        raise file.damaged("it lacks a part of its calibration")
+    if "curve" in found and (len(found["curve"]) < 2 or found["curve"].min() <= 0):
+        raise file.damaged("its calibration curve is impossible")
+    if "epochs_done" in file.arrays:
+        found["epochs_done"] = file.array("epochs_done", np.int64, 1)
+    return replace(
+        weights,
+        texts=Whole(0)("texts", entry.get("texts", 0)),
+        min_words=Whole(0, 2**31 - 1)("min_words", entry.get("min_words", 0)),
+        may_give_none=bool(entry.get("may_give_none")),
+        **found,
+    )
