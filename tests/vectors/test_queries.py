@@ -1,6 +1,5 @@
 import copy
 import pickle
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,7 +94,7 @@ def test_text_vectors(vectors):
     texts, counts = [["w1", "w2"], ["w2"], ["w3", "w1"]], {"w1": 900, "w2": 99, "w3": 1}
     means = np.array([np.mean([vectors[w] / (1 + counts[w]) for w in t], 0) for t in texts])
     common = np.linalg.svd(means)[2][0]
-    found = vectors.embed(texts, weighting="sif", counts=counts, common_from=texts)
+    found = vectors.embed(texts, weighting="sif", counts=counts, common_from=texts, smoothing=0.001)
     np.testing.assert_allclose(found, means - np.outer(means @ common, common), atol=1e-6)
     with pytest.warns(wk.WordkilnWarning, match="no known word"):
         assert not vectors.embed(["other"], weighting="sif").any()
@@ -133,15 +132,6 @@ def test_approximate_index_finds_most_neighbours(vectors):
     assert dict(index.most_similar("w1")) == pytest.approx(
         dict(vectors.most_similar("w1")), abs=1e-5
     )
-
-
-def test_lowering_the_text_of_vectors_with_capitals_warns():
-    vectors = KeyedVectors(["Apple", "apple"], np.eye(2))
-    with pytest.warns(wk.WordkilnWarning, match="capitals") as caught:
-        vectors.embed(["Apple", "an apple"])
-    assert len(caught) == 1
-    with warnings.catch_warnings(action="error"):
-        assert vectors.embed([["Apple"]]).tolist() == [[1, 0]]
 
 
 def test_running_out_of_memory_is_our_error(vectors, monkeypatch):

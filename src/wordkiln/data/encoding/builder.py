@@ -189,7 +189,8 @@ class Builder:
 
     def _new_encoder(self) -> native.Encoder:
         # Python sees every chunk that is not ASCII, and so finds the bytes that are not UTF-8.
-        rules = chunk_rules(self._tokenizer) | {"special": bytes(range(128, 256))}
+        rules = chunk_rules(self._tokenizer)
+        rules["special"] = bytes(range(128, 256))
         return native.Encoder(self._types, None, partial(map, NAMED[self._tokenizer]), **rules)
 
     def _make_room(self) -> None:
