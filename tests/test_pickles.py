@@ -116,7 +116,9 @@ def objects():
         "corpus-unread": wk.Corpus("text.txt", tokenizer=shlex.split, phrases=phrases),
         "corpus-table": wk.Corpus("table.csv", column="text", encoding="cp1252", max_vocab_size=9),
         "cooccurrence": wk.Cooccurrence(corpus, window=2, weighting="harmonic", min_count=2),
-        "vectorizer": wk.export.TextVectorizer(subwords, weighting="sif").fit(TEXT),
+        "vectorizer": wk.export.TextVectorizer(subwords, weighting="sif", smoothing=0.001).fit(
+            TEXT
+        ),
         "encoder": wk.export.TorchEncoder(vectors),
         **results(trained["word2vec"]),
         **drop_ins(),

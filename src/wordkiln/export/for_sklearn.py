@@ -2,11 +2,13 @@
 
 import os
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Source
 from wordkiln.errors import OptionTypeError, import_extra
 from wordkiln.export.shared import exportable
@@ -15,7 +17,7 @@ from wordkiln.io.pickling import public
 from wordkiln.io.records import Column
 from wordkiln.runtime.checks import OneOf
 from wordkiln.runtime.memory import Floats
-from wordkiln.vectors.keyed import KeyedVectors
+from wordkiln.vectors.keyed import KeyedVectors, keyed, table_of
 from wordkiln.vectors.lookup import VectorsLike
 
 if not TYPE_CHECKING:
@@ -32,6 +34,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         vectors: Vectors, a model, or the path of a file that `fit` opens.
         weighting: "mean" or "sif". Neither learns anything from the texts given to `fit`.
+        smoothing: For SIF, as in `embed`.
         column: Which column holds the texts, if a table with several is given.
     """
 
@@ -42,11 +45,22 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         vectors: VectorsLike | PathLike,
         *,
         weighting: str = "mean",
+        smoothing: float | None = None,
         column: Column | None = None,
     ) -> None:
         self.vectors = vectors
         self.weighting = weighting
+        self.smoothing = smoothing
         self.column = column
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle without `smoothing` was fitted with 0.001, and on lower-cased text where the
+        tokenizer is unknown. The steps after it in a pipeline depend on those vectors."""
+        if "smoothing" not in state:
+            state = state | {"smoothing": 0.001}
+            if "vectors_" in state and (table := table_of(state["vectors_"])).pipeline is None:
+                state["vectors_"] = keyed(replace(table, pipeline=Pipeline()))
+        super().__setstate__(state)
 
     def __sklearn_clone__(self) -> Self:
         """The vectors never change, so clones share them: a grid search copies no matrix."""
@@ -72,7 +86,12 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise OptionTypeError(
                 f"Expected a list of texts, not {X!r:.60}. Pass [text], or Path(name) for a file."
             )
-        return self.vectors_.embed(X, column=self.column, weighting=self.weighting)
+        return self.vectors_.embed(
+            X,
+            column=self.column,
+            weighting=self.weighting,
+            smoothing=self.smoothing if self.weighting == "sif" else None,
+        )
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         check_is_fitted(self)
