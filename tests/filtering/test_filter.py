@@ -418,3 +418,25 @@ def test_setting_most_records_aside_is_warned_of(model):
     put("a.jsonl", jsonl(TEXTS))
     with pytest.warns(wk.WordkilnWarning, match="Most records"):
         wk.filter("a.jsonl", "b.jsonl", model, keep="fruit", column="txt", set_aside="c.jsonl")
+
+
+def test_records_can_be_sent_to_the_null_device(model, monkeypatch):
+    monkeypatch.setattr(Path, "unlink", lambda path, **_: path.is_char_device() and pytest.fail())
+    put("in/a.jsonl", jsonl(TEXTS) + "{")
+    put("in/b.jsonl", jsonl(TEXTS))
+    report = wk.filter("in", "out", model, keep="fruit", set_aside=os.devnull, dropped=os.devnull)
+    assert (report.kept, report.set_aside) == (80, 1)
+
+
+@pytest.mark.parametrize("least", [0, 1])
+def test_a_model_of_several_labels_decides_as_it_predicts(least):
+    random, names = np.random.default_rng(0), list(WORDS)
+    labels = [random.permutation(names)[: random.integers(least, 3)].tolist() for _ in range(600)]
+    words = [[*(name for name in each if random.random() < 0.8), "a"] for each in labels]
+    texts = list(map(" ".join, words))
+    model = wk.Classifier(texts, labels, deterministic=True).train()
+    put("a.txt", "\n".join(texts))
+    for label in names:
+        wk.filter("a.txt", "b.txt", model, keep=label)
+        expected = [text for text in texts if label in dict(model.predict(text))]
+        assert model.thresholds and got("b.txt").decode().splitlines() == expected

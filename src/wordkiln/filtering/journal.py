@@ -16,8 +16,7 @@ import numpy as np
 
 from wordkiln.errors import file_error
 from wordkiln.filtering.report import Tally
-from wordkiln.filtering.shards import Job
-from wordkiln.io.atomic import replacing
+from wordkiln.filtering.shards import Job, is_device
 from wordkiln.io.text import name_of
 from wordkiln.models.base import state_of
 from wordkiln.models.classifier.model import Classifier
@@ -34,11 +33,11 @@ def fingerprint(model: Classifier) -> object:
     words = list(map(str, state_of(model).vocabulary.keys))
     probes = ["", "A probe, número 1!", " ".join(words[:: 1 + len(words) // 1000])]
     answers = [model.predict(text, topn=100, threshold=0.0) for text in probes]
-    return model.label_counts, len(words), answers
+    return model.label_counts, model.thresholds, len(words), answers
 
 
 def _stamp(file: object) -> object:
-    if not isinstance(file, Path):
+    if not isinstance(file, Path) or is_device(file):
         return file and name_of(file)  # type: ignore[arg-type]
     status = file.stat() if file.exists() else None
     return str(file.resolve()), status and (status.st_size, status.st_mtime_ns)
@@ -76,8 +75,8 @@ class Journal:
         """`seal` is from before the job began."""
         counts = tally.read.tolist(), tally.kept.tolist(), tally.set_aside
         self.folder.mkdir(exist_ok=True)
-        with replacing(self._path(job)) as draft:
-            draft.write_text(json.dumps([[seal, self._outputs(job)], *counts]))
+        # A note that a kill has cut short is not valid JSON, and so counts as none.
+        self._path(job).write_text(json.dumps([[seal, self._outputs(job)], *counts]))
 
     @contextmanager
     def kept_until_done(self, jobs: list[Job]) -> Iterator[None]:

@@ -106,7 +106,8 @@ def _texts_at(values: Any, column: str) -> Packed | None:
         for at, rest in steps_into(column, [f.name for f in values.type] if is_struct else []):
             return _texts_at(values.flatten()[at], rest)
         return None
-    if values.null_count or "string" not in str(getattr(values.type, "value_type", values.type)):
+    kind = values.type.value_type if arrow.types.is_dictionary(values.type) else values.type
+    if values.null_count or str(kind) not in ("string", "large_string", "string_view"):
         return None
     try:
         strings = values.cast(arrow.large_string())

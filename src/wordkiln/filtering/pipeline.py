@@ -19,7 +19,7 @@ from wordkiln.filtering.parquet import ParquetSink
 from wordkiln.filtering.reading import Reading, open_shard
 from wordkiln.filtering.report import Tally
 from wordkiln.filtering.rule import Rule
-from wordkiln.filtering.shards import FORMAT_OF_ENDING, Job, Output
+from wordkiln.filtering.shards import FORMAT_OF_ENDING, Job, Output, is_device
 from wordkiln.io.atomic import replacing
 from wordkiln.io.streams import COMPRESSIONS, ending_of
 from wordkiln.io.text import name_of
@@ -71,7 +71,7 @@ class _Runner:
         with ExitStack() as stack:
             tally = self._write(job, stack)
         self.running.remove(id(job))
-        if isinstance(job.set_aside, Path) and not tally.set_aside:
+        if isinstance(job.set_aside, Path) and job.set_aside.is_file() and not tally.set_aside:
             job.set_aside.unlink()
         if journal:
             journal.note(job, seal, tally)
@@ -126,7 +126,7 @@ class _Runner:
                 f"{block.faults[min(block.faults)]} To go on without such records, give a place "
                 "for them with set_aside=."
             )
-        verdicts = self.settings.rule.judge(self.settings.model, block.texts, self.n_labels)
+        verdicts = self.settings.rule.judge(self.settings.model, block.texts)
         is_sound = np.ones(len(verdicts.is_kept), bool)
         is_sound[[*block.faults, *block.blanks]] = False
         is_kept = is_sound & verdicts.is_kept
@@ -164,8 +164,7 @@ def _sink(shard: str, format: str, output: Output) -> Iterator[Sink]:
                 output.parent.mkdir(parents=True, exist_ok=True)
             except OSError as error:
                 raise file_error("write", output, error) from error
-            is_device = output.exists() and not (output.is_file() or output.is_dir())
-            draft = output if is_device else stack.enter_context(replacing(output))
+            draft = output if is_device(output) else stack.enter_context(replacing(output))
             output = stack.enter_context(draft.open("wb"))
         sink = (ParquetSink if format == "parquet" else ByteSink)(output, name)
         try:

@@ -11,6 +11,7 @@ from wordkiln.data.lexicon import Packed
 from wordkiln.errors import OptionError, OptionTypeError, did_you_mean
 from wordkiln.filtering.blocks import Verdicts
 from wordkiln.formats.fasttext import LABEL_PREFIX
+from wordkiln.models.base import state_of
 from wordkiln.models.classifier.model import Classifier, predictor_of
 from wordkiln.runtime.checks import Number
 
@@ -36,25 +37,27 @@ class Rule:
     def keeps_all(self) -> bool:
         return self.keep is None and not self.drop and not self.threshold
 
-    def judge(self, model: Classifier, texts: Packed, n_labels: int) -> Verdicts:
-        topn = self._labels_that_matter(model, n_labels)
+    def judge(self, model: Classifier, texts: Packed) -> Verdicts:
+        weights = state_of(model).weights
+        own = None if self.threshold else weights.thresholds
+        if self.keep is None and not self.drop:
+            topn, own = 1, None
+        elif own is not None or (self.threshold and model.objective == "one-vs-all"):
+            topn = len(weights.labels)
+        else:  # probabilities that add up to 1, but for rounding, leave room for only so many
+            topn = math.floor(min(1.001 / (self.threshold or 1), len(weights.labels)))
         guesses = predictor_of(model).guesses(texts, topn, 0.0)
         scores, labels = guesses[:, :, 0].view(np.float32), guesses[:, :, 1]
-        has_label = scores >= np.float32(self.threshold or 0)
+
+        has_label = scores >= (np.float32(self.threshold or 0) if own is None else own[labels])
+        if own is not None and not weights.may_give_none:
+            has_label[:, 0] |= ~has_label.any(axis=1)
         is_kept = ~(has_label & np.isin(labels, self.drop)).any(axis=1)
         if self.keep is not None:
             is_kept &= (has_label & np.isin(labels, self.keep)).any(axis=1)
         elif not self.drop:
             is_kept &= has_label[:, 0]
         return Verdicts(is_kept, labels[:, 0].copy(), scores[:, 0].copy())
-
-    def _labels_that_matter(self, model: Classifier, n_labels: int) -> int:
-        if not self.threshold or (self.keep is None and not self.drop):
-            return 1
-        if model.objective == "one-vs-all":
-            return n_labels
-        # Probabilities that add up to 1, but for rounding, leave room for only so many.
-        return math.floor(min(1.001 / self.threshold, n_labels))
 
 
 def _numbers(option: str, labels: Any, model: Classifier) -> tuple[int, ...]:

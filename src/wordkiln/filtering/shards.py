@@ -108,19 +108,24 @@ def plan_jobs(
     is_one_file &= not _is_folder(outputs["output"], is_one_file)
     are_folders = {name: _is_folder(outputs[name], is_one_file) for name in outputs}
     for name, place in places.items():
-        if are_folders["output"] and place is not None and not are_folders[name]:
+        if (
+            are_folders["output"]
+            and place is not None
+            and not (are_folders[name] or _discards(place))
+        ):
             raise OptionError(f"The output is a folder, so {name} must be one too.")
+
+    def job(shards: Sequence[Shard], name: str) -> Job:
+        files = (place / name if are_folders[each] else place for each, place in places.items())
+        return Job(tuple(shards), *files)
+
     if not are_folders["output"]:
         name = PurePosixPath(shards[0].name).name
         if isinstance(places["output"], Path):
             name = places["output"].name
-        files = (place / name if are_folders[each] else place for each, place in places.items())
-        return [Job(tuple(shards), *files)], False
+        return [job(shards, name)], False
     names = _relative_names(source, shards)
-    return [
-        Job((shard,), *(place and place / name for place in places.values()))
-        for shard, name in zip(shards, names, strict=True)
-    ], True
+    return [job([shard], name) for shard, name in zip(shards, names, strict=True)], True
 
 
 def _is_folder_or_pattern(source: Any) -> bool:
@@ -142,6 +147,17 @@ def _place(name: str, value: Any) -> Output | None:
     if not callable(getattr(stream := sys.stdout if value == "-" else value, "write", None)):
         raise OptionTypeError(f"{name} must be a path or a binary file, not {value!r:.60}.")
     return getattr(stream, "buffer", stream)
+
+
+def is_device(output: Output) -> bool:
+    """Whether it is a path such as /dev/null or a named pipe, which must not be replaced."""
+    return (
+        isinstance(output, Path) and output.exists() and not (output.is_file() or output.is_dir())
+    )
+
+
+def _discards(output: Output) -> bool:
+    return isinstance(output, Path) and output == Path(os.devnull).absolute()
 
 
 def _is_folder(output: Any, is_one_file: bool) -> bool:
@@ -194,7 +210,7 @@ def check_outputs(source: Any, jobs: Sequence[Job], also_read: Iterable[Any]) ->
     inputs += [split_member(name_of(shard))[0] for job in jobs for shard in job.shards]
     identities = set(map(_identity, inputs)) - {None}
     folders = [folder.resolve() for folder in _source_folders(source)]
-    outputs = [output for job in jobs for output in job.outputs]
+    outputs = [output for job in jobs for output in job.outputs if not _discards(output)]
     places = [output.resolve() if isinstance(output, Path) else output for output in outputs]
     uses = Counter(places)
     for output, place in zip(outputs, places, strict=True):
