@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from wordkiln.compat.fasttext._meter import Meter
-from wordkiln.compat.fasttext._model import Model
+from wordkiln.compat.fasttext._model import Model, quantize_to
 from wordkiln.compat.fasttext._training import trained_classifier
 from wordkiln.errors import CorpusError, DivergenceError, OptionError, WordkilnWarning, warn
 from wordkiln.io.atomic import PathLike
@@ -90,7 +90,7 @@ class _Search:
         self.deadline = monotonic() + self.duration
         self.metric = _metric(given.get("autotuneMetric", "f1"))
         self.size = _bytes(given.get("autotuneModelSize", ""))
-        self.scoring_seconds = 0.0
+        self.scoring_seconds = self.last_check = 0.0
         # Given arguments stay, and the two that bound the n-grams of characters go together.
         self.fixed = {*given, *(("minn", "maxn") if {"minn", "maxn"} & {*given} else ())}
         self.fixed |= {"dim"} if given.get("pretrainedVectors") else set()
@@ -101,7 +101,7 @@ class _Search:
         arguments = {name: value for name, value in trial.items() if name not in self.fixed}
         dsub = arguments.pop("dsub", 2)
         model = trained_classifier(self.path, self.given | arguments | {"verbose": 0}, callbacks)
-        started, fits = monotonic(), not self.size or model.quantize_to(self.size, dsub)
+        started, fits = monotonic(), not self.size or quantize_to(model, self.size, dsub)
         given = self.given
         meter = model.get_meter(
             given["autotuneValidationFile"], given.get("autotunePredictions", 1)
@@ -115,7 +115,10 @@ class _Search:
         return score, model, found | {"dsub": dsub, "bucket": found["bucket"] or 1_000_000}
 
     def check_time(self, *_: object) -> None:
-        if monotonic() + self.scoring_seconds > self.deadline:
+        """After each epoch: is there time for another, and then for scoring?"""
+        now, before = monotonic(), self.last_check
+        self.last_check = now
+        if now + (now - before) + 1.5 * self.scoring_seconds > self.deadline:
             raise _OutOfTime
 
     def run(self) -> Model:
@@ -138,7 +141,7 @@ class _Search:
                 misses += 1
                 continue
             tried.append(trial)
-            misses = 0
+            misses, self.last_check = 0, started
             # The first training has given any warning about the data.
             with warnings.catch_warnings(), suppress(_OutOfTime, DivergenceError):
                 warnings.simplefilter("ignore", WordkilnWarning)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from wordkiln.compat.fasttext._quantizing import pruned, quantized, rows_that_fi
 from wordkiln.compat.fasttext._words import Words, shown, unit_rows
 from wordkiln.errors import OptionError, OptionTypeError
 from wordkiln.formats import fasttext
-from wordkiln.formats.fasttext import END, LABEL_PREFIX, MODELS, FastTextModel
+from wordkiln.formats.fasttext import END, LABEL_PREFIX, LOSSES, MODELS, FastTextModel
 from wordkiln.io.atomic import PathLike, replacing
 from wordkiln.io.streams import damaged, reading, writing
 from wordkiln.models.base import state_of
@@ -61,32 +61,21 @@ class Model(Words):
         if model_path is None:
             raise OptionTypeError("Give the path of a model, or call train_supervised.")
         with fasttexts_errors(), reading(model_path) as stream:
-            start = stream.read(100)
-            if fasttext.looks_like_fasttext(start):
-                file = fasttext.read_model(model_path, stream, start)
-                if file.arguments.model != MODELS["supervised"]:
-                    if file.arguments.loss not in fasttext.LOSSES.values() or (
-                        file.arguments.model not in MODELS.values()
-                    ):
-                        raise damaged(model_path, "its options are impossible")
-                    self._hold(file, {})
-                    return
-                classifier = classifier_from_fasttext(model_path, file)
-                self._hold(file, {})
-                self.classifier = classifier
-                return
-        if not isinstance(found := load(model_path), Classifier):
-            raise OptionError(f"{model_path} holds a {type(found).__name__}. Use wordkiln.load.")
-        self.__setstate__({"classifier": found})
+            is_theirs = fasttext.looks_like_fasttext(start := stream.read(100))
+            file = fasttext.read_model(model_path, stream, start) if is_theirs else None
+        if file is None:
+            if not isinstance(ours := load(model_path), Classifier):
+                raise OptionError(f"{model_path} holds a {type(ours).__name__}. Use wordkiln.load.")
+            self.__setstate__({"classifier": ours})
+            return
+        found = file.arguments
+        if found.loss not in LOSSES.values() or found.model not in MODELS.values():
+            raise damaged(model_path, "its options are impossible")
+        self._hold(file, {})
+        if found.model == MODELS["supervised"]:  # a damaged one is refused now, by its name
+            self.classifier = classifier_from_fasttext(model_path, file)
 
     # State
-
-    @classmethod
-    def holding(cls, file: FastTextModel, given: dict[str, Any]) -> Self:
-        """A model that was trained with the `given` arguments. fastText has no such call."""
-        model = cls.__new__(cls)
-        model._hold(file, given)
-        return model
 
     def _hold(self, file: FastTextModel, given: dict[str, Any]) -> None:
         for name in list(vars(self)):
@@ -192,19 +181,9 @@ class Model(Words):
         file = pruned(self._file, Whole(0)("cutoff", cutoff))
         file = quantized(file, Whole(1)("dsub", dsub), qnorm, qout and not retrain, thread or None)
         if retrain and input:
-            file = replace(
-                file, outputs=self._refitted_outputs(self.holding(file, self._given), input)
-            )
+            file = replace(file, outputs=self._refitted_outputs(holding(file, self._given), input))
             file = quantized(file, dsub, qnorm, qout, thread or None)
         self._replace_weights(file)
-
-    def quantize_to(self, size: int, dsub: int = 2) -> bool:
-        """Quantize so that the file takes at most `size` bytes. Returns False, and changes nothing,
-        if that is too few. It is not one of fastText's calls."""
-        if (rows := rows_that_fit(self._file, size, dsub)) < 2:
-            return False
-        self.quantize(cutoff=rows, dsub=dsub, qnorm=True)
-        return True
 
     def _refitted_outputs(self, smaller: "Model", path: PathLike) -> Floats:
         """Outputs with which the smaller model's scores come nearest to this one's."""
@@ -344,6 +323,21 @@ class Model(Words):
             truths = [[name for name in names if name in self._label_numbers] for names, _ in batch]
             texts = [text for (_, text), truth in zip(batch, truths, strict=True) if truth]
             yield list(filter(None, truths)), *self.predict(texts, k, threshold)
+
+
+def holding(file: FastTextModel, given: dict[str, Any]) -> Model:
+    """The model of this file, which was trained with the `given` arguments."""
+    model = Model.__new__(Model)
+    model._hold(file, given)
+    return model
+
+
+def quantize_to(model: Model, size: int, dsub: int) -> bool:
+    """Quantize so that the file takes at most `size` bytes. False if that is too few."""
+    if (rows := rows_that_fit(model._file, size, dsub)) < 2:
+        return False
+    model.quantize(cutoff=rows, dsub=dsub, qnorm=True)
+    return True
 
 
 class Binding:

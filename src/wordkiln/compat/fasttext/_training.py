@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from wordkiln.compat.fasttext._lines import lines_of, split_labels
-from wordkiln.compat.fasttext._model import Model
+from wordkiln.compat.fasttext._model import Model, holding
 from wordkiln.data.corpus import Corpus
 from wordkiln.errors import CorpusError, OptionError
 from wordkiln.formats.fasttext import END, LABEL_PREFIX, LOSSES, MODELS, Arguments, FastTextModel
@@ -116,7 +116,7 @@ def trained_classifier(
     arguments = file.arguments._replace(**{unused[n]: given[n] for n in unused if n in given})
     labels = tuple((names[alias], count) for alias, count in file.labels)
     file = replace(file, arguments=arguments, labels=labels)
-    return Model.holding(file, given | {"lr": state.options["alpha"]})
+    return holding(file, given | {"lr": state.options["alpha"]})
 
 
 def trained_vectors(path: PathLike, architecture: str, given: dict[str, Any]) -> Model:
@@ -149,4 +149,4 @@ def trained_vectors(path: PathLike, architecture: str, given: dict[str, Any]) ->
     arguments = Arguments(**saved)
     counts = state.vocabulary.counts
     file = FastTextModel(arguments, words, counts, corpus.n_tokens, inputs, outputs)
-    return Model.holding(file, given)
+    return holding(file, given)
