@@ -117,7 +117,7 @@ class LabelledSource:
 
     def _from_columns(self) -> Iterator[tuple[Text, Any]]:
         names: Any = [self.label] if isinstance(self.label, str | int) else self.label
-        columns = [*names, *[self.weight] * (self.weight is not None)]
+        columns: list[Any] = [*names, *[self.weight] * (self.weight is not None)]
         assert self.column is not None
         for text, cells in texts_and_cells(
             self.texts, self.column, columns, encoding=self.encoding

@@ -144,6 +144,12 @@ def checked_values(name: str, values: Any, what: str) -> Any:
     return values
 
 
+def has_columns(values: Any) -> bool:
+    """Whether it is a matrix or a table of several columns."""
+    shape: Any = getattr(values, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
+
+
 def rows_of(values: Any, what: str = "label") -> Iterable[Any]:
     """Each text's value, from a list, a column, a table of several columns or a matrix."""
     values = collected(values)
@@ -154,7 +160,7 @@ def rows_of(values: Any, what: str = "label") -> Iterable[Any]:
         if (matrix.data != 1).any():
             raise CorpusError("A sparse matrix of labels must hold only 0 and 1.")
         return (Marked(tuple(matrix.indices[a:b].tolist())) for a, b in pairwise(matrix.indptr))
-    if len(shape := getattr(values, "shape", ())) != 2 or shape[1] < 2:
+    if not has_columns(values):
         return cells_of(values, None) or values
     names = getattr(values, "column_names", None) or getattr(values, "columns", None)
     if names is not None:

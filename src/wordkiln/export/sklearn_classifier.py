@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from wordkiln.data.label_spelling import LabelIndex
 from wordkiln.data.sources.texts import Source
-from wordkiln.data.targets import Marked, Targets
+from wordkiln.data.targets import Marked, Targets, has_columns
 from wordkiln.data.tokenizers import Tokenizer
 from wordkiln.errors import CorpusError, OptionTypeError, import_extra
 from wordkiln.io.pickling import public
@@ -89,7 +89,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # With a matrix, each column is an output of its own, which scikit-learn's scorers tell by
         # `classes_` when there are just two.
         self.classes_: Any = np.array(index.labels)
-        self.multilabel_ = _is_matrix(y) or bool((targets.lengths != 1).any())
+        self.multilabel_ = has_columns(y) or bool((targets.lengths != 1).any())
         if self.multilabel_:
             options["objective"] = self.objective or "one-vs-all"
         if self.multilabel_ and len(index.labels) == 2:
@@ -142,10 +142,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return matrix
 
 
-def _is_matrix(y: Any) -> bool:
-    return len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1
-
-
 def _targets(y: Any) -> tuple[Targets, LabelIndex]:
     """Matched to the labels in scikit-learn's order: sorted, or as the columns of a matrix."""
     if not hasattr(y, "shape") and hasattr(y, "__array__"):
@@ -160,7 +156,7 @@ def _targets(y: Any) -> tuple[Targets, LabelIndex]:
             f"Text {targets.is_missing.argmax() + 1:,} has no label: y holds NaN or None."
         )
     labels = targets.grown(LabelIndex([])).labels
-    if _is_matrix(y):
+    if has_columns(y):
         names = getattr(y, "column_names", None) or getattr(y, "columns", range(y.shape[1]))
         columns = [name if type(name) is int else str(name) for name in names]
         labels = columns if set(labels) <= set(columns) else sorted(labels)

@@ -1,7 +1,6 @@
 """The models of gensim and fastText as the contents of our own files, so that they can train on."""
 
 from io import BufferedIOBase
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -172,7 +171,9 @@ def _add_documents(path: PathLike, state: State, metadata: State, arrays: Arrays
     documents, trains_words = state["dv"].attributes, not state["sg"] or bool(state["dbow_words"])
     # A column of ids with a gap gives floats. One that is not whole becomes its spelling.
     tags = [
-        (int(tag) if float(tag).is_integer() else str(tag)) if isinstance(tag, Real) else tag
+        (int(float(tag)) if float(tag).is_integer() else str(tag))
+        if isinstance(tag, float | np.floating)
+        else tag
         for tag in documents["index_to_key"]
     ]
     arrays |= pack_keys(tags, "tags")

@@ -65,6 +65,7 @@ class Trial:
         targets: Targets,
         weights: Doubles,
     ) -> "Trial":
+        assert model.bias is not None
         scores = (hidden @ model.outputs.T + model.bias).astype(np.float64)
         truths = np.zeros(scores.shape)
         truths[targets.owners, targets.numbers] = 1

@@ -239,7 +239,7 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         label = self.predict(text, 1)[0][0] if label is None else label
         if (number := LabelIndex(weights.labels, self._spelling()).find(label)) < 0:
             raise OptionError(f"There is no label {label!r}." + did_you_mean(label, weights.labels))
-        predictor = self._predictor()
+        predictor, text = self._predictor(), cast(Text, text)
         direction = direction_of(weights, str(self.objective), number, predictor.vector(text))
         totals = predictor.shares(text, direction)
         ranked = sorted(totals.items(), key=lambda pair: -pair[1])
@@ -284,7 +284,7 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         before = self._trained
         if before.weights.grids or not before.weights.missing_rows_count:
             raise StateError("A quantized classifier cannot be updated. Update the whole one.")
-        if weight is weights is labels is label is None:
+        if all(given is None for given in (labels, label, weights, weight)):
             weight = self.weight
         source = self._labelled(corpus, labels, column, label)
         source = replace(source, encoding=encoding or self.encoding, weights=weights, weight=weight)

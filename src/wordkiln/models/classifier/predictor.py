@@ -88,7 +88,7 @@ class Predictor:
         ids = self._lexicon.ids(reader, [text])
         shares = reader.model_cache.vector(ids, direction.astype(np.float32))[1]
         numbers = np.frombuffer(ids, np.int32)[:-1]
-        totals, distinct = np.bincount(numbers, shares), list(dict.fromkeys(memoryview(numbers)))
+        totals, distinct = np.bincount(numbers, shares), list(dict.fromkeys(numbers.data))
         words = self._lexicon.words(reader, distinct)
         self._lexicon.give_back(reader)
         return dict(zip(words, totals[distinct].tolist(), strict=True))

@@ -58,8 +58,8 @@ class Replay:
         rows = np.concatenate([rows, unseen, np.full(labels, -1)])
         owners = np.concatenate([owners, random.choice(owners, len(unseen)), np.arange(labels)])
         starts = np.append(0, np.bincount(owners).cumsum())
-        rows = rows[np.argsort(owners, kind="stable")].astype(np.int32)
-        return cls(starts, rows, max(4, total // old.n_texts), inputs)
+        by_label = rows[np.argsort(owners, kind="stable")].astype(np.int32)
+        return cls(starts, by_label, max(4, total // old.n_texts), inputs)
 
 
 def forgotten_share(previous: State[ClassifierWeights], model: ClassifierWeights) -> float:
