@@ -1,6 +1,8 @@
 #include "search/hybrid.h"
 
 #include <math.h>
+#include <stdbool.h>
+#include <string.h>
 
 #include "search/heap.h"
 #include "search/products.h"
@@ -46,8 +48,9 @@ static void multiply(const search *s, const wk_codes *table, int32_t *rows, int 
                      int32_t *products) {
     for (; count % ROWS_TOGETHER; count++) rows[count] = rows[0];
 #ifdef WK_X86
-    if (s->ranking->avx2) {
-        wk_multiply_chosen_avx2(table->codes, table->stride, rows, count, s->query->vector, products);
+    if (s->ranking->vector_bits >= 256) {
+        (s->ranking->vector_bits == 512 ? wk_multiply_chosen_avx512 : wk_multiply_chosen_avx2)(
+            table->codes, table->stride, rows, count, s->query->vector, products);
         return;
     }
 #endif
@@ -72,11 +75,6 @@ static void score_waiting(search *s) {
     s->n_waiting = 0;
 }
 
-INLINE void score_soon(search *s, int32_t row) {
-    s->waiting[s->n_waiting++] = row;
-    if (s->n_waiting == BLOCK) score_waiting(s);
-}
-
 /* For a row that lies anywhere in memory. */
 INLINE void fetch_and_score(search *s, int32_t row) {
     const wk_codes *vectors = &s->segment->vectors;
@@ -84,7 +82,8 @@ INLINE void fetch_and_score(search *s, int32_t row) {
         prefetch_to_read(vectors->codes + row * vectors->stride + i);
     prefetch_to_read(vectors->steps + row);
     prefetch(s->sums + row);
-    score_soon(s, row);
+    s->waiting[s->n_waiting++] = row;
+    if (s->n_waiting == BLOCK) score_waiting(s);
 }
 
 static void add_keyword_scores(search *s) {
@@ -119,12 +118,30 @@ static void take_keyword_scores(search *s, const heap *to, int64_t first_row) {
     }
 }
 
+/* The most that a vector can add to a score. Rounding makes a row's codes a little longer than 1. */
+static float most_from_vector(const search *s) {
+    const int64_t stride = s->segment->vectors.stride;
+    int64_t squares = 0;
+    for (int64_t i = 0; i < stride; i++) squares += s->query->vector[i] * s->query->vector[i];
+    return s->query->vector_weight * sqrtf((float)squares) * (1.001f + sqrtf((float)stride) / 254);
+}
+
+/* Passes over a row that would not be among the best even if its cosine were 1. */
 static void score_all_rows(search *s) {
-    for (int32_t row = 0; row < s->segment->vectors.count; row++) {
-        if (is_allowed(s, row)) score_soon(s, row);
-        else s->sums[row] = 0;
+    const int32_t count = (int32_t)s->segment->vectors.count;
+    const float most = most_from_vector(s), *sums = s->sums;
+    const uint8_t *allowed = s->ranking->allowed;
+    for (int32_t row = 0; row < count;) {
+        const float worst = s->best.scores[0];
+        int n = 0;
+        for (; row < count && n < BLOCK; row++) {
+            s->waiting[n] = row;
+            n += (sums[row] + most >= worst) & (!allowed || allowed[row]);
+        }
+        s->n_waiting = n;
+        score_waiting(s);
     }
-    score_waiting(s);
+    memset(s->sums, 0, (size_t)count * sizeof(float));
 }
 
 static void score_nearest_clusters(search *s, float *closeness) {

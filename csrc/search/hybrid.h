@@ -2,10 +2,9 @@
 #ifndef WK_HYBRID_H
 #define WK_HYBRID_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
-/* Rows as in sketch.h: row i stands for codes[i * stride ...] * steps[i]. */
+/* Rows as in sketch.h: row i stands for the unit vector codes[i * stride ...] * steps[i]. */
 typedef struct {
     const int8_t *codes;
     const float *steps;
@@ -46,7 +45,7 @@ typedef struct {
     /* If the segment has centroids and this is above 0, the search is approximate. It scores the
      * nearest clusters until it has seen this many texts, and then the best by keywords alone. */
     int64_t budget, keyword_candidates;
-    bool avx2;
+    int vector_bits; /* 512 to use AVX-512, 256 to use AVX2, and else what every processor has */
 } wk_ranking;
 
 /* What one thread works in. `sums` has a zero for each row, before and after a search. */

@@ -27,5 +27,7 @@ INLINE void multiply_chosen(const int8_t *codes, int64_t stride, const int32_t *
 
 void wk_multiply_chosen_avx2(const int8_t *codes, int64_t stride, const int32_t *rows, int count,
                              const int16_t *query, int32_t *products);
+void wk_multiply_chosen_avx512(const int8_t *codes, int64_t stride, const int32_t *rows, int count,
+                               const int16_t *query, int32_t *products);
 
 #endif

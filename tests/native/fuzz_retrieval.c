@@ -1,4 +1,4 @@
-// sources: csrc/search/hybrid.c csrc/search/avx2.c csrc/search/minhash.c
+// sources: csrc/search/hybrid.c csrc/search/avx2.c csrc/search/avx512.c csrc/search/minhash.c
 /* Checks hybrid ranking against plain loops, also with rows out of range, and near copies. */
 #include "fuzzing.h"
 #include "search/hybrid.h"
@@ -9,7 +9,7 @@ static wk_codes random_codes(int count, int stride) {
     int8_t *codes = ZEROS(int8_t, count * stride);
     float *steps = ZEROS(float, count);
     for (int i = 0; i < count * stride; i++) codes[i] = (int8_t)(below(256) - 128);
-    for (int i = 0; i < count; i++) steps[i] = below(8) ? 1.0f / 64 : 0;
+    for (int i = 0; i < count; i++) steps[i] = below(8) ? 1.0f / 2048 : 0;
     return (wk_codes){codes, steps, count, stride};
 }
 
@@ -45,9 +45,10 @@ static void check_ranking(void) {
         CHECK(places[i] == (asked[i] % 2 && asked[i] < 2u * n_terms ? (int)asked[i] / 2 : -1));
 
     const wk_query query = {places, weights, 4, vector, (float)below(2)};
-    wk_ranking ranking = {1, 0, allowed, 7, below(2 * n), 1 + below(9), false};
+    wk_ranking ranking = {1, 0, allowed, 7, below(2 * n), 1 + below(9), 128};
 #if defined(__x86_64__) && defined(__GNUC__)
-    ranking.avx2 = below(2) && __builtin_cpu_supports("avx2");
+    if (below(2) && __builtin_cpu_supports("avx2")) ranking.vector_bits = 256;
+    if (below(2) && __builtin_cpu_supports("avx512bw")) ranking.vector_bits = 512;
 #endif
     const wk_workspace workspace = {ZEROS(float, n), ZEROS(float, n_clusters),
                                     ZEROS(float, ranking.keyword_candidates),

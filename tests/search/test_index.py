@@ -49,6 +49,7 @@ def test_every_kind_of_source_gives_the_same_index(index, texts, vectors, tmp_pa
         (lines, {}),
         (iter(texts), {}),
         (dict(enumerate(texts)), {}),
+        ({n: {"body": text} for n, text in enumerate(texts)}, {"column": "body"}),
         (wk.Corpus(texts), {}),
         ([text.split() for text in texts], {"keys": np.arange(120)}),
         (table, {"keys": "id", "column": ["a", "b"]}),
@@ -78,6 +79,11 @@ def test_an_empty_text_keeps_its_place_and_is_never_found(vectors):
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises(wk.OptionError, match=message):
         wk.TextIndex(["a", "b", "c"], **options).train()
+
+
+def test_a_dict_of_columns_is_not_taken_for_keys_and_texts():
+    with pytest.raises(wk.WordkilnError, match="column"):
+        wk.TextIndex({"title": ["a b", "c d"], "text": ["e f", "g h"]}).train()
 
 
 def test_an_index_needs_words_and_training():

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -73,6 +73,13 @@ def test_a_code_that_only_keywords_know_is_found(index, weight):
     index.weight = weight
     assert [key for key, _ in index.search("err 4012")] == ["wanted"]
     assert index.search("card ERR-4012")[0][0] == "wanted"
+
+
+@pytest.mark.parametrize("rare", ["zx4012", "okonkwo"])
+def test_a_code_or_a_name_that_the_vectors_saw_once_is_found(texts, rare):
+    index = wk.TextIndex([*texts, f"roses weeds {rare} soil"], weight=0.5).train()
+    assert rare in index.wv
+    assert index.search(f"card {rare}")[0][0] == 120
 
 
 @pytest.mark.parametrize("method", ["hybrid", "keywords", "vectors"])
@@ -163,7 +170,7 @@ def test_a_large_index_searches_clusters(monkeypatch, make_texts, vectors, tmp_p
 def test_the_weight_falls_for_long_texts_and_for_harmful_vectors():
     """Each text has a subject of its own, with 30 words that good vectors put together."""
     chance = np.random.default_rng(0)
-    words = [f"w{number}" for number in range(300 * 30)]
+    words = ["".join(letters) for letters in product("bcdfghjklm", repeat=4)][: 300 * 30]
     good = wk.KeyedVectors(words, chance.normal(size=(300, 16)).repeat(30, axis=0))
     noise = wk.KeyedVectors(words, chance.normal(size=(len(words), 4)))
 

@@ -92,9 +92,13 @@ def test_judgements_that_do_not_match_are_reported(index, tmp_path):
             wk.evaluate.retrieval(index, QUERIES, relevant)
     with pytest.warns(wk.WordkilnWarning, match="1 of the 2 relevant"):
         wk.evaluate.retrieval(index, QUERIES, {"q1": [0, "gone"]})
-    (tmp_path / "qrels.tsv").write_text("q1\t1\t1\nq1\t2\t1\nq1\t3\tyes\n")
-    with pytest.raises(wk.FormatError, match="line 3"):
-        wk.evaluate.retrieval(index, QUERIES, tmp_path / "qrels.tsv")
+    for content, message in [
+        ("q1\t1\t1\nq1\t2\t1\nq1\t3\tyes\n", "line 3"),
+        ("score\tcorpus-id\tquery-id\n1\t2\t3\n", "query's id first"),
+    ]:
+        (tmp_path / "qrels.tsv").write_text(content)
+        with pytest.raises(wk.FormatError, match=message):
+            wk.evaluate.retrieval(index, QUERIES, tmp_path / "qrels.tsv")
 
 
 def test_keywords_match_the_published_bm25_on_scifact(data):

@@ -42,7 +42,7 @@ class Ranker:
         first_row: int,
         budget: int,
         keyword_candidates: int,
-        avx2: bool,
+        vector_bits: int,
         best_scores: _Floats,
         best_rows: _Int64s,
     ) -> None: ...

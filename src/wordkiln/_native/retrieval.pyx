@@ -1,4 +1,4 @@
-# distutils: sources = csrc/search/hybrid.c csrc/search/avx2.c csrc/search/minhash.c
+# distutils: sources = csrc/search/hybrid.c csrc/search/avx2.c csrc/search/avx512.c csrc/search/minhash.c
 """Ranking texts by keywords and vectors, and finding their near copies."""
 
 from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
@@ -35,7 +35,7 @@ cdef extern from "search/hybrid.h" nogil:
         float base, slope
         const uint8_t *allowed
         int64_t first_row, budget, keyword_candidates
-        bint avx2
+        int vector_bits
     ctypedef struct wk_workspace:
         float *sums
         float *closeness
@@ -108,7 +108,7 @@ cdef class Ranker:
     def rank(self, const int64_t[::1] offsets, const int32_t[::1] terms,
              const float[::1] term_weights, const int16_t[:, ::1] vectors,
              const float[::1] vector_weights, float base, float slope, const uint8_t[::1] allowed,
-             int64_t first_row, int64_t budget, int64_t keyword_candidates, bint avx2,
+             int64_t first_row, int64_t budget, int64_t keyword_candidates, int vector_bits,
              float[:, ::1] best_scores, int64_t[:, ::1] best_rows):
         cdef int64_t q, count = offsets.shape[0] - 1
         cdef float[::1] sums, closeness, candidate_scores
@@ -116,7 +116,7 @@ cdef class Ranker:
         cdef wk_workspace workspace = wk_workspace(NULL, NULL, NULL, NULL)
         cdef wk_query query
         cdef wk_ranking ranking = wk_ranking(
-            base, slope, NULL, first_row, budget, keyword_candidates, avx2)
+            base, slope, NULL, first_row, budget, keyword_candidates, vector_bits)
         require(are_offsets(offsets, terms.shape[0]) and terms.shape[0] == term_weights.shape[0])
         require(vectors.shape[0] == vector_weights.shape[0] == count)
         require(vectors.shape[1] == self.segment.vectors.stride and keyword_candidates > 0)

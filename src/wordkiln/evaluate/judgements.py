@@ -100,7 +100,7 @@ def read_judgements(path: PathLike) -> dict[Key, Grades]:
         raise FormatError(f"{path} has no row with a query's id, a text's key and a grade.")
     is_heading = re.compile("query|corpus|score|doc|rel|qid|grade", re.IGNORECASE).search
     headings, rows = split_header(path, rows, is_data, is_heading, "grade")
-    if headings and re.search("corpus|doc", headings[0], re.IGNORECASE):
+    if any(re.search("query|qid|topic", heading, re.IGNORECASE) for heading in headings[1:]):
         raise FormatError(
             f"{path} starts with the column {headings[0]!r}. Put the query's id first."
         )

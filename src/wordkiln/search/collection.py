@@ -63,8 +63,8 @@ class Collection:
         return list(accumulate((segment.n_rows for segment in self.segments), initial=0))
 
     @cached_property
-    def _uses_avx2(self) -> bool:
-        return instruction_set().startswith("avx")
+    def _vector_bits(self) -> int:
+        return {"avx512": 512, "avx2": 256}.get(instruction_set(), 128)
 
     def rows_of(self, keys: list[Key]) -> Rows:
         """The row of each key, or -1."""
@@ -187,7 +187,7 @@ class Collection:
                 budget = 0
             segment.contents.ranker.rank(
                 *(queries.offsets, own, term_weights, queries.codes, vector_weights, *saturation),
-                *(_bytes(mask), first, budget, _KEYWORD_CANDIDATES + 2 * topn, self._uses_avx2),
+                *(_bytes(mask), first, budget, _KEYWORD_CANDIDATES + 2 * topn, self._vector_bits),
                 *(scores, rows),
             )
         best_first = np.arange(len(queries))[:, None], np.lexsort((rows, -scores))
@@ -199,19 +199,19 @@ class Collection:
         """What each term's saturated count, and each query's product of codes, is multiplied by.
 
         Each word of a hybrid query has a share of the score, in proportion to its IDF. If the
-        vectors know the word, `weight` of that share goes to the cosine. If not, it all goes to
+        vectors know the word well, `weight` of that share goes to the cosine. If not, it goes to
         the keyword, so that a name or a code is found however high the weight is.
         """
         idf = np.log1p((self.n_texts - frequencies + 0.5) / (frequencies + 0.5))
         if method == "keywords":
             return idf.astype(np.float32), queries.steps
         owners = np.arange(len(queries)).repeat(np.diff(queries.offsets))
-        words = idf * (~queries.is_pair & (queries.has_vector | (frequencies > 0)))
+        words = idf * ~queries.is_pair * np.maximum(queries.trust, frequencies > 0)
         totals = np.bincount(owners, words, len(queries))
         if method == "vectors":
             return np.zeros(len(idf), np.float32), queries.steps * (totals > 0)
         totals = np.where(totals > 0, totals, np.inf)
-        to_cosine = weight * queries.has_vector
+        to_cosine = weight * queries.trust
         shares = np.where(queries.is_pair, _PAIR_WEIGHT * idf, words) / totals[owners]
         vector_weights = np.bincount(owners, words * to_cosine, len(queries)) / totals
         return (

@@ -49,7 +49,8 @@ def duplicates(
     without a word is a copy of nothing.
 
     Args:
-        texts: Anything that a `Corpus` takes. Each item, row or line is one text.
+        texts: Anything that a `Corpus` takes. Each item, row or line is one text. Of text files,
+            a `Corpus` itself holds only the lines that have a word, so only those have positions.
         threshold: From 0.2 to 1. Changing a tenth of a long text's words leaves about 0.68.
         tokenizer: As in `Corpus`. With "characters", runs of four take the place of pairs.
         column: The name, or the position from 0, of the text in a table.

@@ -24,7 +24,7 @@ _SPACE_MARKS = "", "▁", "Ġ"  # with which a static model's keys may start a w
 
 class _Word(NamedTuple):
     term: int
-    has_vector: bool
+    trust: float
     is_stop_word: bool
 
 
@@ -35,7 +35,7 @@ class Queries:
     offsets: NDArray[np.int64]
     terms: Terms
     is_pair: NDArray[np.bool_]  # for each term
-    has_vector: NDArray[np.bool_]  # for each term: whether the vectors know its words
+    trust: NDArray[np.float64]  # for each term: how far the vectors know its words
     codes: NDArray[np.int16]  # `codes[i] * steps[i]` is the query's unit vector, or zero
     steps: Floats
 
@@ -54,21 +54,21 @@ class QueryReader:
     def read(self, texts: list[Text], method: str) -> Queries:
         """Only what `method` needs is worked out."""
         terms: list[int] = []
-        has_vector: list[bool] = []
+        trust: list[float] = []
         sizes: list[int] = []  # of each query's words, and then of its pairs
         for words in self._words_of(texts):
             words = [word for word in words if not word.is_stop_word] or words
             pairs = list(pairwise(words)) if method == "hybrid" else []
             terms += [word.term for word in words]
             terms += [pair_term(a.term, b.term) for a, b in pairs]
-            has_vector += [word.has_vector for word in words]
-            has_vector += [a.has_vector and b.has_vector for a, b in pairs]
+            trust += [word.trust for word in words]
+            trust += [min(a.trust, b.trust) for a, b in pairs]
             sizes += len(words), len(pairs)
         return Queries(
             np.cumsum([0, *sizes], dtype=np.int64)[::2].copy(),
             np.array(terms, np.uint64),
             np.array([False, True] * len(texts)).repeat(sizes),
-            np.array(has_vector, bool),
+            np.array(trust, np.float64),
             *self._vectors_of(texts, method),
         )
 
@@ -84,15 +84,26 @@ class QueryReader:
         if new := list({token for tokens in tokenized for token in tokens if token not in known}):
             stop_words = self._analyzer.stop_words
             for token, term in zip(new, self._analyzer.terms_of(new), strict=True):
-                known[token] = _Word(term, self._has_vector(token), token in stop_words)
+                known[token] = _Word(term, self._trust_in(token), token in stop_words)
         return [[known[token] for token in tokens] for tokens in tokenized]
 
-    def _has_vector(self, token: Key) -> bool:
-        """Pieces and n-grams give any string a vector, but that says little of a name or a code."""
-        index = self._table.index
-        if token in index or not isinstance(token, str):
-            return token in index
-        return any(mark + token.lower() in index for mark in _SPACE_MARKS)
+    def _trust_in(self, token: Key) -> float:
+        """How far the vectors know a word, from 0 to 1.
+
+        Pieces and n-grams give any string a vector, but that says little of a name. Neither does a
+        vector that was learnt from one or two occurrences, and all numbers have similar vectors.
+        """
+        index, counts = self._table.index, self._table.counts
+        spellings = [token]
+        if isinstance(token, str):
+            if any(map(str.isdigit, token)):
+                return 0
+            spellings += [mark + token.lower() for mark in _SPACE_MARKS]
+        if (row := next((index[each] for each in spellings if each in index), None)) is None:
+            return 0
+        # A word that was never counted has its vector from a teacher or another model.
+        count = 0 if counts is None else int(counts[row])
+        return 1 - 1 / count if count > 0 else 1
 
     def _vectors_of(self, texts: list[Text], method: str) -> tuple[NDArray[np.int16], Floats]:
         width = self._table.width

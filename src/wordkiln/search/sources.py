@@ -55,8 +55,11 @@ class KeyedSource:
     def read(self) -> tuple[list[Text], list[Key] | None]:
         """The texts, and a distinct key for each if there are keys."""
         source, keys, columns = self.texts, self.keys, self._columns
-        if isinstance(source, Mapping) and not columns and keys is None:
-            keys, source = list(source), list(source.values())
+        if isinstance(source, Mapping) and keys is None:
+            # A dict of lists is a table, and one of texts or of records has the keys.
+            kind = Mapping if columns else str
+            if all(isinstance(value, kind) for value in source.values()):
+                keys, source = list(source), list(source.values())
         if isinstance(source, Corpus):
             encoded = encoded_of(source)
             texts: list[Text] = [[encoded.types[id] for id in ids] for ids in dataset_of(encoded)]
