@@ -1,6 +1,9 @@
 """What one call with one short text costs a classifier, beside fastText."""
 
+import time
 import timeit
+
+import numpy as np
 
 from benchmarks.harness import DATA
 
@@ -8,18 +11,23 @@ TEXT = "where is my new card"
 
 
 def predict(path, calls, peer_tool):
-    """Microseconds for a call: the best of five series."""
+    """Microseconds of CPU time for a call: the best of five series."""
     if peer_tool:
         import fasttext
 
-        # Its predict() also builds an array, which fails with NumPy 2. This is the call inside it.
         model = fasttext.load_model(str(path)).f
-        series = timeit.repeat(lambda: model.predict(TEXT + "\n", 1, 0.0, "strict"), number=calls)
+
+        def call():
+            # What its predict() does, which itself fails with NumPy 2 when it makes the array.
+            probabilities, labels = zip(*model.predict(TEXT + "\n", 1, 0.0, "strict"), strict=True)
+            return labels, np.asarray(probabilities)
+
+        series = timeit.repeat(call, number=calls, timer=time.thread_time)
     else:
         import wordkiln as wk
 
         ours = wk.load(path)
-        series = timeit.repeat(lambda: ours.predict(TEXT), number=calls)
+        series = timeit.repeat(lambda: ours.predict(TEXT), number=calls, timer=time.thread_time)
     return {"microseconds": 1e6 * min(series) / calls}
 
 

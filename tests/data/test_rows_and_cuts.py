@@ -181,3 +181,14 @@ def test_sif_keeps_the_frequent_words_of_a_narrow_collection():
 
     assert weight_of_card({"card": 5, "other": 95}) == pytest.approx(0.1 / 0.15)
     assert weight_of_card({"card": 5, "unlisted": 95}) == pytest.approx(0.001 / 0.051)
+
+
+def test_a_saved_bin_cuts_where_the_model_did(tmp_path):
+    texts, labels = ["a1\u3000a2 a3", "b1\u3000b2 b3"] * 20, ["a", "b"] * 20
+    with pytest.raises(wk.OptionError, match='tokenizer="fasttext"'):
+        wk.Classifier(texts, labels, tokenizer="whitespace").train().save(
+            tmp_path / "m.bin", "fasttext"
+        )
+    model = wk.Classifier(texts, labels, tokenizer="fasttext").train()
+    model.save(tmp_path / "m.bin", "fasttext")
+    assert wk.load(tmp_path / "m.bin").predict("b1\u3000b2")[0][0] == "b"
