@@ -89,7 +89,7 @@ class Fit(Generic[AnyWeights]):
             self._train(pool)
             self._require_examples()
             weights = (position.best or finite_weights(schedule)).finished()
-        weights = self.finish(weights)
+            weights = self.finish(weights)  # while replicas still hold their texts
         position.finished, position.best = True, None
         if self.checkpoint:
             self.checkpoint.save(position, weights)
