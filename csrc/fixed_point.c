@@ -12,6 +12,12 @@ static char *row_of(wk_rows rows, int64_t n) {
     return (char *)rows.start + n * rows.stride * (int64_t)sizeof(float);
 }
 
+static const uint32_t MARK = 0x7FC16B17; /* a NaN that no arithmetic gives */
+
+static char *mark_of(wk_rows rows) { return row_of(rows, 1) - sizeof MARK; }
+
+bool wk_is_marked(wk_rows rows) { return !memcmp(mark_of(rows), &MARK, sizeof MARK); }
+
 bool wk_fits_fixed_point(wk_rows rows) {
     const float whole_numbers = 3 << 22; /* the last bit of a float of this size is worth 1 */
     int misfits = 0;
@@ -37,6 +43,7 @@ void wk_to_fixed_point(wk_rows rows) {
         }
         memset(row + rows.stride * sizeof(int16_t), 0, rows.stride * sizeof(int16_t));
     }
+    if (rows.stride > LINE_FLOATS) memcpy(mark_of(rows), &MARK, sizeof MARK);
 }
 
 void wk_to_floats(wk_rows rows) {
@@ -62,4 +69,13 @@ float wk_largest_fixed_point(wk_rows rows) {
         }
     }
     return fmaxf(highest, -lowest) / ONE;
+}
+
+bool wk_stay_in_fixed_point(const wk_rows pair[2], bool check) {
+    bool stays = true;
+    for (int side = 0; side < 2 && stays; side++)
+        stays = wk_is_marked(pair[side]) && !(check && wk_largest_fixed_point(pair[side]) > WK_NEAR_LIMIT);
+    for (int side = 0; side < 2 && !stays; side++)
+        if (wk_is_marked(pair[side])) wk_to_floats(pair[side]);
+    return stays;
 }

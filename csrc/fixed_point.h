@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A 16-bit weight has this many bits after the point, so it lies between -16 and 16. */
-enum { WK_FRACTION_BITS = 11 };
+/* A 16-bit weight has this many bits after the point, so it lies between -16 and 16. It needs many
+   steps to cover the last quarter of that way, so a check now and then is enough to see it come. */
+enum { WK_FRACTION_BITS = 11, WK_NEAR_LIMIT = 12 };
 
 typedef struct {
     void *start;
@@ -18,11 +19,17 @@ typedef struct {
 /* Whether every float is exactly a 16-bit weight. */
 bool wk_fits_fixed_point(wk_rows rows);
 
-/* Rounds each weight to the nearest. All must be within range. */
+/* Rounds each weight to the nearest; all must be within range. If the rows are longer than a cache
+   line, it marks them as integers, in the part of the first row that no kernel reads. */
 void wk_to_fixed_point(wk_rows rows);
+bool wk_is_marked(wk_rows rows);
 void wk_to_floats(wk_rows rows);
 
 /* The largest magnitude in rows of integers. */
 float wk_largest_fixed_point(wk_rows rows);
+
+/* Whether two matrices can train together as integers. If one is of floats, or is checked and found
+   near the limit, both become floats. The mark travels with the rows, so no machine has to ask. */
+bool wk_stay_in_fixed_point(const wk_rows pair[2], bool check);
 
 #endif

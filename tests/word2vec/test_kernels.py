@@ -157,7 +157,7 @@ def test_nan_in_the_weights_reaches_the_loss(simd):
     assert np.isnan(problem.train(simd, 0.01)[0])
 
 
-@pytest.mark.parametrize(("shared", "group"), [(True, 16), (False, 1)])
+@pytest.mark.parametrize(("shared", "group"), [(True, 8), (False, 1)])
 def test_a_block_matches_numpy(simd, shared, group):
     problem, rate, buckets = Problem(words=10, length=90), 2e-4, 2
     starts, pairs = problem.sample.pairs(buckets)
@@ -178,8 +178,9 @@ def test_a_block_matches_numpy(simd, shared, group):
 
     block, expected_loss = pairs[starts[1] : starts[2]], 0
     noise = kernels.draw_noise(tables[1], kernels.fork_seed(SEED, 1), 5 * len(block))
+    steps = -(-len(block) // group)
     for number, (a, b) in enumerate(block):
-        drawn = noise.reshape(-1, 5)[number // group]
+        drawn = noise.reshape(-1, 5)[number % steps]
         for row, sign in [(b, 1), *((word, -1) for word in drawn if word != b)]:
             z = sign * x[a] @ y[row]
             expected_loss += np.logaddexp(0, -z)

@@ -2,7 +2,7 @@
 
 
 cdef extern from "fixed_point.h" nogil:
-    enum: WK_FRACTION_BITS
+    enum: WK_FRACTION_BITS, WK_NEAR_LIMIT
 
     ctypedef struct wk_rows:
         void *start
@@ -11,11 +11,13 @@ cdef extern from "fixed_point.h" nogil:
 
     bint wk_fits_fixed_point(wk_rows)
     void wk_to_fixed_point(wk_rows)
+    bint wk_is_marked(wk_rows)
     void wk_to_floats(wk_rows)
     float wk_largest_fixed_point(wk_rows)
+    bint wk_stay_in_fixed_point(const wk_rows *, bint)
 
 
-FRACTION_BITS = WK_FRACTION_BITS
+FRACTION_BITS, NEAR_LIMIT = WK_FRACTION_BITS, WK_NEAR_LIMIT
 
 
 cdef wk_rows rows_of(float[:, ::1] matrix) except *:
@@ -31,6 +33,10 @@ def to_fixed_point(matrix):
     cdef wk_rows rows = rows_of(matrix)
     with nogil:
         wk_to_fixed_point(rows)
+
+
+def is_marked_as_fixed_point(matrix):
+    return wk_is_marked(rows_of(matrix))
 
 
 def to_floats(matrix):

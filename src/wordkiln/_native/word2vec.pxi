@@ -292,11 +292,12 @@ cdef class Episode:
         rates,
         float rate,
         uint64_t seed,
-        bint fixed_point=False,
     ):
         """Trains some of the schedule's blocks, and returns their loss and count.
 
         A shard passes only its own buckets as `inputs` and `outputs`: [shard::shards].
+
+        Buckets may hold what `to_fixed_point` made of them, unless there are `rates`.
 
         `rates` is None, or factors for the inputs and for the outputs: each None, or by bucket
         and row, for all buckets.
@@ -315,9 +316,10 @@ cdef class Episode:
 
         cdef int64_t[::1] pairs = np.empty(self.largest_block + 1, np.int64)
         cdef float[::1] scratch = np.empty(2 * WK_MAX_INPUTS * how.stride, np.float32)
-        if fixed_point:
-            require(rates is None and rate < 1, "rates in fixed point")
-            kernels, how.stride = fixed_kernels_for(instruction_set), 2 * how.stride
+        cdef const wk_kernels *fixed_kernels = fixed_kernels_for(instruction_set)
+        cdef wk_rows sides[2]
+        sides[0] = sides[1] = wk_rows(NULL, inputs.shape[1], how.stride)
+        cdef bint integers
         cdef wk_tally tally, total = wk_tally(0, 0)
         cdef wk_block_job job
         job.input_rates = NULL
@@ -339,6 +341,9 @@ cdef class Episode:
                 how.outputs = &outputs[b // shards, 0, 0]
                 how.noise = <const wk_alias *>&tables[b, 0, 0]
                 how.seed = random_fork(seed, a * self.buckets + b)
-                kernels.train_block(&how, &job, &tally)
+                sides[0].start, sides[1].start = job.inputs, how.outputs
+                integers = wk_stay_in_fixed_point(sides, a == b)
+                how.stride = sides[0].stride << integers
+                (fixed_kernels if integers else kernels).train_block(&how, &job, &tally)
                 schedule.finish(block, tally, &total)
         return total.loss, total.count

@@ -119,7 +119,7 @@ def compare(
     """
     seeds, min_count = Whole(1)("seeds", seeds), Whole(1)("min_count", min_count)
     together = Corpus(())
-    options["min_count"] = min(min_count, 5)
+    options = {"architecture": "skipgram", **options, "min_count": min(min_count, 5)}
     untrained = Word2Vec(together, **options)  # a wrong option is refused before any reading
     first, second = _corpora(a, b, column)
     both = pooled(encoded_of(first, untrained.workers), encoded_of(second, untrained.workers))

@@ -25,6 +25,7 @@ _MOST_FORGOTTEN = 0.05
 @click.argument("paths", metavar="CORPUS...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", help="Write here, and leave MODEL as it is.")
 @click.option("--freeze", type=click.Choice(["old"]), help="Keep every old vector as it is.")
+@click.option("--half-life", type=float, help="Old evidence counts half after this many updates.")
 @reading_options
 @click.option("--label", type=COLUMN, help="For a classifier, the column of labels.")
 @progress_option
@@ -88,5 +89,5 @@ def command(
 
 
 command.params += model_flags(
-    lambda model, name: name in {"workers", *update_options(model)} - {"freeze"}
+    lambda model, name: name in {"workers", *update_options(model)} - {"freeze", "half_life"}
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 
@@ -33,6 +33,14 @@ class Vocabulary:
     # Words that are still too rare. An update may bring them in.
     rare_keys: list[Key] = field(default_factory=list)
     rare_counts: NDArray[np.int64] = field(default_factory=_no_counts)
+    # How many sightings each word's weights stand for, where that is not its count: given vectors
+    # bring some along, and a half-life lets old ones fade.
+    adjusted_counts: NDArray[np.float64] | None = None
+
+    @property
+    def evidence(self) -> NDArray[np.float64]:
+        adjusted = self.adjusted_counts
+        return self.counts.astype(np.float64) if adjusted is None else adjusted
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -84,12 +92,30 @@ class Vocabulary:
             objects[order].tolist(), counts[order], objects[rare].tolist(), counts[rare]
         )
 
+    def following(self, previous: Vocabulary, half_life: float | None) -> Vocabulary:
+        """With the evidence of `previous`, from which this one has grown in an update.
+
+        With a half-life, in updates, the old evidence fades. A long history counts for no more than
+        what would be left of it, had it come in updates of this size and always faded.
+        """
+        if half_life is None and previous.adjusted_counts is None:
+            return self
+        evidence, old = self.counts.astype(np.float64), previous.evidence
+        evidence[: len(previous)] -= previous.counts
+        if half_life is not None:
+            kept = 0.5 ** (1 / half_life)
+            steady = evidence[: len(previous)].sum() / max(1 - kept, 1e-300)
+            old = old * kept * min(1, steady / old.sum() if steady else 1)
+        evidence[: len(previous)] += old
+        return replace(self, adjusted_counts=evidence)
+
     def to_arrays(self) -> Arrays:
         return {
             **pack_keys(self.keys),
             "counts": self.counts,
             **pack_keys(self.rare_keys, "rare_keys"),
             "rare_counts": self.rare_counts,
+            **({} if self.adjusted_counts is None else {"evidence": self.adjusted_counts}),
         }
 
     @classmethod
@@ -97,10 +123,12 @@ class Vocabulary:
         keys, rare_keys = unpack_keys(file), unpack_keys(file, "rare_keys")
         counts = file.array("counts", np.int64, len(keys))
         rare_counts = file.array("rare_counts", np.int64, len(rare_keys))
-        vocabulary = cls(keys, counts, rare_keys, rare_counts)
+        has_evidence = "evidence" in file.arrays
+        evidence = file.array("evidence", np.float64, len(keys)) if has_evidence else None
+        vocabulary = cls(keys, counts, rare_keys, rare_counts, evidence)
         if not keys or len(vocabulary.index) != len(keys):
             raise file.damaged("its keys are missing or repeated")
-        if (counts < 0).any() or (rare_counts < 0).any():
+        if not all((each >= 0).all() for each in (counts, rare_counts, vocabulary.evidence)):
             raise file.damaged("it has a negative count")
         return vocabulary
 

@@ -16,8 +16,6 @@ from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.runtime.memory import Floats
 
 UNIT = 2.0**-kernels.FRACTION_BITS
-# The integers end at 16. A weight needs many steps to cover the last quarter of the way.
-NEAR_LIMIT = 0.75 * 2**15 * UNIT
 # Before each chunk, the rows of the most frequent words are checked, and a slice of all rows.
 _FREQUENT_ROWS, _CHECKS_IN_AN_EPOCH = 64, 4
 
@@ -46,7 +44,7 @@ class FixedPoint:
     def training(self, chunk: Chunk, plan: Plan) -> Iterator[bool]:
         """Enter this around each chunk, on any thread. It says whether the rows are integers."""
         with self._in_use():
-            if not self._are_integers or self._largest(chunk, plan) <= NEAR_LIMIT:
+            if not self._are_integers or self._largest(chunk, plan) <= kernels.NEAR_LIMIT:
                 yield self._are_integers
                 return
             self._is_on = False

@@ -12,7 +12,7 @@ from wordkiln.engine.weights import random_stream
 from wordkiln.runtime.memory import Floats
 
 _ENOUGH_SIGHTINGS = 5
-_JITTER = 0
+_JITTER, _PADDING = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,9 @@ class Increment:
     @classmethod
     def of_words(cls, previous: Vocabulary, vocabulary: Vocabulary, text: Encoded) -> Self:
         before, now = np.zeros((2, len(vocabulary)))
-        before[: len(previous)] = previous.counts
+        old = slice(len(previous))
+        gained = vocabulary.counts[old] - previous.counts
+        before[old] = np.maximum(vocabulary.evidence[old] - gained, 0)
         words = vocabulary.indexes_of(text.types)
         now[words[words >= 0]] = text.counts[words >= 0]
         return cls(before, now)
@@ -65,6 +67,19 @@ class Increment:
         offsets = random.standard_normal((len(rows), vectors.shape[1]), np.float32)
         offsets *= lacking[rows, None] * self.usual_length(vectors) / vectors.shape[1] ** 0.5
         return rows, offsets
+
+    def pad_short_new_words(self, vectors: Floats, seed: int) -> None:
+        """Lengthen, in a random direction, each new word's vector that has learnt next to nothing.
+
+        A vector's first steps go the way that all vectors share, and a cosine ignores how short it
+        is. Such a word would be the nearest to most queries, ahead of every well-trained one.
+        """
+        lengths = np.linalg.norm(vectors, axis=1)
+        least = np.quantile(lengths[self.before > 0], 0.1)
+        rows = np.flatnonzero((self.before == 0) & (self.now > 0) & (lengths < least))
+        random = random_stream(seed, _PADDING, len(vectors), int(self.before.sum()))
+        spread = np.sqrt((least**2 - lengths[rows] ** 2) / vectors.shape[1])
+        vectors[rows] += random.standard_normal(vectors[rows].shape, np.float32) * spread[:, None]
 
     def usual_length(self, vectors: Floats) -> float:
         """The median length of the vectors that were trained before."""

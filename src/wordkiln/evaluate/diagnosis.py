@@ -20,6 +20,7 @@ _QUERIES, _NEIGHBOURS = 2_000, 10
 _HUB_SHARE, _HUB_TIMES = 0.05, 15  # of all lists of neighbours, and times the average key's
 _UNTRAINED_LENGTH = 0.03  # of a long row's
 _UNTRAINED_SHARE = 0.005
+_CENTRAL_COSINE, _ABOVE_THE_MEDIAN = 0.9, 0.4  # with the direction that all vectors share
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Health:
     unused_dimensions: int  #: directions in which the vectors hardly differ
     #: Keys that are near far too many others, each with the share of keys that it is near.
     hubs: dict[Key, float] = field(repr=False)
-    untrained: list[Key] = field(repr=False)  #: keys whose vectors are zero, or nearly
+    untrained: list[Key] = field(repr=False)  #: keys whose vectors have learnt next to nothing
 
     def __str__(self) -> str:
         measures = (
@@ -101,7 +102,13 @@ def _hubs(table: Table) -> dict[Key, float]:
 
 
 def _untrained(table: Table) -> list[Key]:
-    """Rows start near zero, and grow as they learn."""
+    """Rows start near zero, and first grow in the direction that all of them share. One that has
+    come no further is the nearest to most queries of several keys."""
     lengths = np.divide(1, table.scales, np.zeros(len(table.keys)), where=table.scales > 0)
-    rows = np.flatnonzero(lengths <= _UNTRAINED_LENGTH * np.quantile(lengths, 0.9))
+    long, shared = np.quantile(lengths, 0.9), table.scales @ table.matrix
+    cosines = table.matrix @ shared * table.scales / max(float(np.linalg.norm(shared)), 1e-30)
+    is_central = cosines > max(_CENTRAL_COSINE, np.median(cosines) + _ABOVE_THE_MEDIAN)
+    rows = np.flatnonzero(
+        (lengths <= _UNTRAINED_LENGTH * long) | (is_central & (lengths < long / 2))
+    )
     return [table.keys[row] for row in rows.tolist()]

@@ -152,6 +152,7 @@ class Model(_Stateful[AnyWeights], ABC):
         *,
         column: str | int | None = None,
         freeze: str | Iterable[Key] | None = None,
+        half_life: float | None = None,
         progress: bool | None = None,
         callbacks: Iterable[Callback] = (),
         **options: Any,
@@ -165,6 +166,8 @@ class Model(_Stateful[AnyWeights], ABC):
         Args:
             column: The column that holds the text, if the corpus is a table.
             freeze: "old" keeps the bytes of every vector so far, and a list those of its words.
+            half_life: Lets old evidence fade, so that it counts half after this many updates. Use
+                it where meanings change, and pass it to every update.
             options: `epochs`, `alpha` and `min_alpha` for this call. With `alpha`, every word of
                 the text learns at that one rate, which can make the model forget.
         """
@@ -173,11 +176,15 @@ class Model(_Stateful[AnyWeights], ABC):
             raise OptionTypeError(f"update() cannot change {name}.")
         if freeze is not None and "freeze" not in self._UPDATE_OPTIONS:
             raise OptionError(f"An update of {type(self).__name__} cannot freeze any vectors.")
+        if half_life is not None:
+            half_life = POSITIVE("half_life", half_life)
+            if "half_life" not in self._UPDATE_OPTIONS:
+                raise OptionError(f"An update of {type(self).__name__} cannot fade old evidence.")
         with training(self):
             before = self._trained
             held = held_words(freeze, before.vocabulary)
             data, _ = self._data_of(self._source_of(corpus, column, before.pipeline))
-            after = learn(self, data, before.pipeline, run, options, held=held)
+            after = learn(self, data, before.pipeline, run, options, held=held, half_life=half_life)
             # Options that were set for this call do not last.
             lasting = {**after.options, **{name: before.options[name] for name in options}}
             self._state = replace(after, options=lasting, chosen=before.chosen)
@@ -308,6 +315,7 @@ def learn(
     changes: Mapping[str, Any] | None = None,
     make_schedule: MakeSchedule | None = None,
     held: Sequence[Key] = (),
+    half_life: float | None = None,
 ) -> State[AnyWeights]:
     """Give the model its next state, with these `changes` to its options. The caller holds
     `training(model)`."""
@@ -316,6 +324,8 @@ def learn(
     asked = configured(kind, given)
     asked._check_options()
     vocabulary = asked._vocabulary_for(data, previous.vocabulary if previous else Vocabulary())
+    if previous and "half_life" in kind._UPDATE_OPTIONS:
+        vocabulary = vocabulary.following(previous.vocabulary, half_life)
     by_share = previous is not None and (changes or {}).get("alpha") is None
     task = Task(data, vocabulary, previous, by_share, held, run.replicas)
     chosen = {k: value for k, value in asked._choose_options(task).items() if given[k] is None}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors, keyed, table_of
 from wordkiln.vectors.lookup import as_vectors
 from wordkiln.vectors.table import Ngrams, Table
+
+_TOKENS_BEHIND_INIT = 2_000_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -103,8 +105,15 @@ class WarmStartModel(VectorModel[AnyWeights]):
     def _vocabulary_for(
         self, data: Data, known: Vocabulary, required: Sequence[Key] = ()
     ) -> Vocabulary:
-        given = () if self.init is None else table_of(self.init).keys
-        return super()._vocabulary_for(data, known, [*required, *given])
+        if self.init is None or len(known):
+            return super()._vocabulary_for(data, known, required)
+        init = table_of(self.init)
+        words = super()._vocabulary_for(data, known, [*required, *init.keys])
+        evidence, rows = words.counts.astype(np.float64), words.indexes_of(init.keys)
+        # Vectors that come without counts are taken to stem from text like this one.
+        guess = (evidence[rows] + 1) * _TOKENS_BEHIND_INIT / (evidence[rows] + 1).sum()
+        evidence[rows] += guess if init.counts is None else np.maximum(init.counts, 1)
+        return replace(words, adjusted_counts=evidence)
 
     def _checksums(self) -> dict[str, int]:
         if self.init is None:

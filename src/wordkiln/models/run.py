@@ -70,10 +70,14 @@ class Task(Generic[AnyWeights]):
         return self.data
 
     def increment(self) -> Increment | None:
-        """How much each word should learn from an update's text, unless all learn at one rate."""
-        if not (self.previous and self.scale_rates_by_share):
+        """How an update's text compares with the evidence so far."""
+        if not self.previous:
             return None
         return Increment.of_words(self.previous.vocabulary, self.vocabulary, self.text)
+
+    def increment_for_rates(self) -> Increment | None:
+        """The same, unless all words are to learn at one rate."""
+        return self.increment() if self.scale_rates_by_share else None
 
     @property
     def old_weights(self) -> AnyWeights | None:

@@ -49,7 +49,7 @@ class GloVeJob(BlockJob[GloVeWeights]):
         )
         dealt_rates = None if rates is None else deal(rates, self.buckets)[:, :, :2].copy()
         self.examples = GloVeExamples(config, words, self.buckets, source, dealt_rates)
-        self._frozen = weights.frozen
+        self._frozen, self._scale = weights.frozen, weights.scale
         self._kept = np.flatnonzero(() if rates is None else rates[:, 0] == 0)
         self._kept_vectors = weights.vectors[self._kept]  # their halves may add up to other bytes
 
@@ -67,8 +67,10 @@ class GloVeJob(BlockJob[GloVeWeights]):
         input_state, output_state = (gather(side[:, :, size:], words, STATE_SIZE) for side in dealt)
         with np.errstate(all="ignore"):  # the loop reports divergence
             vectors = inputs + outputs
+            vectors *= self._scale
         vectors[self._kept] = self._kept_vectors
-        return GloVeWeights(vectors, inputs, outputs, input_state, output_state, self._frozen)
+        states = input_state, output_state
+        return GloVeWeights(vectors, inputs, outputs, *states, self._frozen, self._scale)
 
     def validation_loss(self, weights: GloVeWeights, data: Encoded, pool: Pool) -> float:
         """The loss on the text's own counts, after the best common shift of their logarithms:

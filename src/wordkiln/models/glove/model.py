@@ -7,9 +7,10 @@ from typing import Any, Self, cast
 import numpy as np
 
 from wordkiln.data.counts.contexts import CHECKS
-from wordkiln.data.encoding.encoded import CountedText
+from wordkiln.data.encoding.encoded import CountedText, Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.data import CountMatrix
+from wordkiln.engine.increment import Increment
 from wordkiln.errors import OptionError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile
@@ -61,7 +62,7 @@ class GloVe(
         None, Whole(1), "Passes over the counts; by default 15, and up to 100 for little text."
     )
 
-    _UPDATE_OPTIONS = ("epochs", "alpha", "min_alpha", "freeze")
+    _UPDATE_OPTIONS = ("epochs", "alpha", "min_alpha", "freeze", "half_life")
     _CAN_COLLAPSE = True
 
     @classmethod
@@ -81,7 +82,8 @@ class GloVe(
         return np.stack([state[:, BIAS] for _, state in self._trained.weights.sides], axis=1)
 
     def _sides(self) -> tuple[Floats, Floats]:
-        return self._trained.weights.inputs, self._trained.weights.outputs
+        weights = self._trained.weights
+        return weights.scale * weights.inputs, weights.scale * weights.outputs
 
     def _choose_options(self, task: Task[GloVeWeights]) -> dict[str, Any]:
         data = cast(CountedText | CountMatrix, task.data)
@@ -100,17 +102,30 @@ class GloVe(
         warm = self._warm_start(task)
         config, words = self._config(), task.vocabulary
         weights = starting_weights(config, len(words), task.old_weights, warm)
-        if increment := task.increment():
-            sums = context_sums(config, weights.vectors, words, increment, task.text, self.workers)
-            move_toward(
-                sums, weights, words, increment, self._held(task, weights.frozen), self.seed
-            )
+        increment = self._increment(task)
+        if increment and isinstance(task.data, Encoded):
+            held = self._held(task, weights.frozen)
+            if task.previous and not task.scale_rates_by_share:
+                held = increment.before > 0  # at one rate for all, only new words need placing
+            sums = context_sums(config, weights.vectors, words, increment, task.data, self.workers)
+            move_toward(sums, weights, words, increment, held, self.seed)
         return weights
 
     def _job(self, task: Task[GloVeWeights], weights: GloVeWeights) -> GloVeJob:
         words, data = task.vocabulary, cast(CountedText | CountMatrix, task.data)
-        rates = row_rates(len(words), task.increment(), self._held(task, weights.frozen))
+        increment = task.increment_for_rates() if task.previous else self._increment(task)
+        rates = row_rates(len(words), increment, self._held(task, weights.frozen))
+        if rates is not None and increment and not isinstance(data, Encoded):
+            rates[increment.before == 0] = 1  # no text has placed these words
         return GloVeJob(self._config(), weights, words, data, rates)
+
+    def _increment(self, task: Task[GloVeWeights]) -> Increment | None:
+        """Fitting a small text's counts would erase given vectors, so training from them is like
+        an update of the model that made them."""
+        if task.previous or self.init is None:
+            return task.increment()
+        words = task.vocabulary
+        return Increment(words.evidence - words.counts, words.counts.astype(np.float64))
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> GloVeWeights:
         return read_weights(file, len(vocabulary), self.vector_size)

@@ -83,4 +83,4 @@ def move_toward(
     shifts[rows] += 2 * offsets  # a mean of few contexts is closer to them than a trained vector is
     free = slice(None) if held is None else ~held
     for side in (weights.inputs, weights.outputs):
-        side[free] += shifts[free] / 2
+        side[free] += shifts[free] / (2 * weights.scale)

@@ -13,16 +13,21 @@ from wordkiln.runtime.memory import Floats, require_memory, row_stride
 BIAS, VECTOR_SQUARES, BIAS_SQUARES, STATE_SIZE = range(4)
 
 _FIRST_BIAS_SQUARES = 100  # so a bias starts at a rate of 0.1
+_LONG_VECTOR = 6  # nine in ten of GloVe's own vectors are shorter
 
 
 @dataclass(frozen=True, eq=False)
 class GloVeWeights(Weights):
-    vectors: Floats  # inputs + outputs, or for a frozen word the very bytes that it came with
+    vectors: Floats  # scale * (inputs + outputs); a frozen word has the bytes that it came with
     inputs: Floats  # of each word
     outputs: Floats  # of each word as a context
     input_state: Floats  # for each row: its bias, and AdaGrad's sums of squares
     output_state: Floats
     frozen: Mask | None
+    scale: float = 1.0  # given vectors train at the length that GloVe's own have
+
+    def metadata(self) -> dict[str, float]:
+        return {} if self.scale == 1 else {"scale": self.scale}
 
     def arrays(self) -> Arrays:
         return {
@@ -63,12 +68,15 @@ def starting_weights(
         return rows, state
 
     (inputs, input_state), (outputs, output_state) = side(0), side(1)
-    vectors = inputs + outputs
+    scale = previous.scale if previous else 1.0
+    if len(warm.rows):
+        scale = float(np.quantile(np.linalg.norm(warm.vectors, axis=1), 0.9)) / _LONG_VECTOR or 1.0
+    vectors = scale * (inputs + outputs)
     if previous:
         vectors[:known] = previous.vectors
     vectors[warm.rows] = warm.vectors
-    inputs[warm.rows] = outputs[warm.rows] = warm.vectors / 2
-    return GloVeWeights(vectors, inputs, outputs, input_state, output_state, warm.frozen)
+    inputs[warm.rows] = outputs[warm.rows] = warm.vectors / (2 * scale)
+    return GloVeWeights(vectors, inputs, outputs, input_state, output_state, warm.frozen, scale)
 
 
 def read_weights(file: KilnFile, words: int, size: int) -> GloVeWeights:
@@ -82,4 +90,6 @@ def read_weights(file: KilnFile, words: int, size: int) -> GloVeWeights:
         file.array(name, np.float32, words, size) for name in ("vectors", "input", "output")
     )
     states = state("input.state"), state("output.state")
-    return GloVeWeights(vectors, inputs, outputs, *states, read_frozen(file, words))
+    if not 0 < (scale := float(file.metadata.get("scale", 1))) < np.inf:
+        raise file.damaged("its scale is not a positive number")
+    return GloVeWeights(vectors, inputs, outputs, *states, read_frozen(file, words), scale)

@@ -14,7 +14,7 @@ from wordkiln.engine.job import ChunkJob, Tally
 from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.engine.weights import random_stream
 from wordkiln.models.language.neural_weights import NeuralConfig, NeuralPredictor, NeuralWeights
-from wordkiln.models.language.symbols import FIRST_WORD, contexts_at, stream_of
+from wordkiln.models.language.symbols import FIRST_WORD, Symbols, contexts_at, stream_of
 from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool
@@ -36,11 +36,11 @@ class NeuralJob(ChunkJob[NeuralWeights]):
         config: NeuralConfig,
         weights: NeuralWeights,
         vocabulary: Vocabulary,
-        text: Encoded,
+        stream: Symbols,
         held: NDArray[np.bool_] | None,
     ) -> None:
         self._config, self._vocabulary, self._network = config, vocabulary, weights.network()
-        self._stream = stream_of(text, vocabulary)
+        self._stream = stream
         worst_loss = 10 + 3 * math.log(len(self._network.embeddings))
         self.plan = Plan.of(config, len(self._stream), config.batch_size, worst_loss=worst_loss)
         self._order: tuple[int, NDArray[np.int64]] | None = None

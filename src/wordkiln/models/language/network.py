@@ -67,6 +67,13 @@ class Network:
         logs: Floats = self._scores(features, targets) - np.logaddexp.reduce(totals)
         return logs
 
+    def sample(self, contexts: Symbols, random: np.random.Generator) -> Symbols:
+        """One next symbol for each context, drawn by its probability."""
+        scores = self._forward(contexts)[2] @ self.output_weights.T
+        totals = np.exp(scores - scores.max(axis=1, keepdims=True)).cumsum(axis=1)
+        draws = random.random((len(contexts), 1), np.float32) * totals[:, -1:]
+        return (totals < draws).sum(axis=1, dtype=np.int32)
+
     def backpropagate(
         self,
         contexts: Symbols,

@@ -1,10 +1,13 @@
 """The neural language model of Bengio, Ducharme, Vincent and Jauvin (2003)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.vocabulary import Vocabulary
+from wordkiln.engine.weights import random_stream
 from wordkiln.errors import LimitError, OptionError
 from wordkiln.formats.kiln import KilnFile
 from wordkiln.io.pickling import public
@@ -20,12 +23,15 @@ from wordkiln.models.language.neural_weights import (
     NeuralWeights,
 )
 from wordkiln.models.language.queries import Language, LanguageModel
+from wordkiln.models.language.rehearsal import own_text, tokens_to_rehearse
 from wordkiln.models.language.symbols import FIRST_WORD, stream_of
 from wordkiln.models.options import option
 from wordkiln.models.run import Task
 from wordkiln.runtime.checks import POSITIVE, Number, Whole, flag
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors
+
+_REHEARSAL = 3  # its stream of random numbers; those before it are for the job
 
 
 @public()
@@ -44,7 +50,7 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
     dropout: float = option(0.15, Number(0, 0.95), "The share of units left out of a step.")
     weight_decay: float = option(0.1, Number(0), "Shrinks the two layers' weights at each step.")
 
-    _UPDATE_OPTIONS = ("epochs", "alpha", "batch_size", "freeze")
+    _UPDATE_OPTIONS = ("epochs", "alpha", "batch_size", "freeze", "half_life")
 
     def embedding(self, kind: str = "input") -> KeyedVectors:
         """The "input" or the "output" vectors, their "mean", or both ("concat")."""
@@ -74,6 +80,8 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
     def _choose_options(self, task: Task[NeuralWeights]) -> dict[str, Any]:
         # A short text needs small batches and more passes, to be given enough steps.
         size = len(task.text.ids)
+        if increment := task.increment_for_rates():
+            size += tokens_to_rehearse(increment.before.sum(), size)
         batch_size = self.batch_size or min(max(size // 400, 16), LARGE_BATCH)
         return {"batch_size": batch_size, "epochs": min(max(800 * batch_size // size, 3), 50)}
 
@@ -95,8 +103,15 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
         )
 
     def _job(self, task: Task[NeuralWeights], weights: NeuralWeights) -> NeuralJob:
+        config, stream = self._config(task), stream_of(task.text, task.vocabulary)
+        if task.old_weights and (increment := task.increment_for_rates()):
+            tokens = tokens_to_rehearse(increment.before.sum(), len(stream))
+            random = random_stream(self.seed, _REHEARSAL, config.first_epoch)
+            rehearsed = own_text(task.old_weights.network(), self.window, tokens, random)
+            stream = np.append(stream, rehearsed)
+            config = replace(config, alpha=config.alpha * increment.overall_share() ** 0.5)
         held = self._held(task, weights.frozen)
-        return NeuralJob(self._config(task), weights, task.vocabulary, task.text, held)
+        return NeuralJob(config, weights, task.vocabulary, stream, held)
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> NeuralWeights:
         return neural_weights.read_weights(self._config(), file, len(vocabulary))

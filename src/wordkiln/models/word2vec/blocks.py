@@ -6,12 +6,21 @@ blocks, and then all blocks are trained at one rate.
 
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln._native.kernels import Episode, Sample, alias_table
+from wordkiln._native.kernels import (
+    Episode,
+    Sample,
+    alias_table,
+    fits_fixed_point,
+    is_marked_as_fixed_point,
+    to_fixed_point,
+    to_floats,
+)
 from wordkiln.data.encoding.encoded import CountedText, Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.blocks import Bind, BlockJob, Share
@@ -28,6 +37,7 @@ from wordkiln.runtime.threads import Pool
 # An episode touches every row, so its length follows the vocabulary.
 _IDS_FOR_EACH_WORD = 16
 _FEWEST_EPISODES = 16  # in a whole run, for the rate to fall smoothly
+_NARROWEST_ROW = 32  # leaves room for the mark that says a bucket holds integers
 
 
 @dataclass(eq=False)
@@ -70,6 +80,8 @@ class SkipgramExamples:
 
 
 class SkipgramBlocks(BlockJob[Word2VecWeights]):
+    examples: SkipgramExamples
+
     def __init__(
         self,
         config: Word2VecConfig,
@@ -97,12 +109,24 @@ class SkipgramBlocks(BlockJob[Word2VecWeights]):
 
     def deal(self) -> list[Floats]:
         sides, self._start = self._start, []
-        return [deal(side, self.buckets) for side in sides if side is not None]
+        width = max(self._config.vector_size, _NARROWEST_ROW)
+        dealt = [deal(side, self.buckets, width) for side in sides if side is not None]
+        self._to_fixed_point(dealt)
+        return dealt
 
     def gather(self, dealt: list[Floats]) -> Word2VecWeights:
+        for bucket in filter(is_marked_as_fixed_point, chain(*dealt)):
+            to_floats(bucket)
         shape = len(self._vocabulary), self._config.vector_size
         inputs, outputs = (gather(side, *shape) for side in dealt)
+        self._to_fixed_point(dealt)
         return Word2VecWeights(inputs, outputs, frozen=self._frozen)
+
+    def _to_fixed_point(self, dealt: list[Floats]) -> None:
+        """Each bucket that 16 bits hold exactly trains on them, until it nears their limit."""
+        if self._config.suits_fixed_point and all(side is None for side in self.examples.rates):
+            for bucket in filter(fits_fixed_point, chain(*dealt)):
+                to_fixed_point(bucket)
 
     def validation_loss(self, weights: Word2VecWeights, data: Encoded, pool: Pool) -> float:
         scorer = Word2VecJob(self._config, weights, self._vocabulary, data, RowRates())

@@ -31,6 +31,7 @@ class Word2VecConfig(Config):
     share_negatives: bool
     sample: float
     subwords: Subwords | None = None
+    blends: bool = False  # whether the word vectors are a blend of both matrices
     # Each word's chance to survive subsampling, if it is not the one that `sample` gives.
     keep: NDArray[np.float64] | None = field(default=None, compare=False)
     windows: str = "shrunk"  # at random, or always "full", or the whole "sentence"

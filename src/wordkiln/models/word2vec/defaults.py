@@ -16,6 +16,7 @@ def suitable_sample(counts: NDArray[np.int64]) -> float:
 
 
 def suitable_alpha(architecture: str, objective: str) -> float:
-    """`architecture` is the kernel's name for it."""
+    """`architecture` is the kernel's name for it, or "blend"."""
     rate = {"skipgram": 0.05, "cbow-sum": 0.025, "cbow-mean": 0.05, "cbow-mean-exact": 0.2}
+    rate["blend"] = 0.1
     return rate[architecture] / (2 if objective == "hierarchical" else 1)

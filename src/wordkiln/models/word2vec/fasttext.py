@@ -44,6 +44,9 @@ class FastText(Word2Vec):
             bucket = task.previous.options["bucket"]
         return {**super()._choose_options(task), "bucket": bucket}
 
+    def _can_blend(self) -> bool:
+        return False
+
     def _config(self) -> Word2VecConfig:
         return replace(super()._config(), subwords=self._config_as(Subwords))
 

@@ -14,6 +14,7 @@ from wordkiln.engine.job import ChunkJob, Tally, total
 from wordkiln.engine.merging import LocalRows, Matrix
 from wordkiln.engine.plan import Chunk
 from wordkiln.errors import CorpusError
+from wordkiln.models.word2vec.blend import blended
 from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
 from wordkiln.models.word2vec.groups import NgramGroups
 from wordkiln.models.word2vec.huffman import paths_of
@@ -101,6 +102,9 @@ class Word2VecJob(WindowJob):
         weights = self._rows
         if self._groups and weights.ngrams is not None:
             weights = replace(weights, ngrams=self._groups.buckets_with(weights.ngrams))
+        if self._config.blends and weights.outputs is not None:
+            known = self._vocabulary.counts, self._config.sample
+            return replace(weights, means=blended(weights.inputs, weights.outputs, *known))
         return weights.with_means(self._vocabulary)
 
     def prepare(self, threads: int) -> None:

@@ -1,7 +1,7 @@
 """word2vec (Mikolov et al. 2013): skip-gram and CBOW, each with any of four objectives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -17,9 +17,10 @@ from wordkiln.io.pickling import public
 from wordkiln.limits import MAX_NEGATIVE
 from wordkiln.models.base import DescentModel, per_state
 from wordkiln.models.embeddings import WarmStartModel
-from wordkiln.models.options import option
+from wordkiln.models.options import option, options_of
 from wordkiln.models.run import Task
 from wordkiln.models.word2vec import defaults, huffman, walk_defaults
+from wordkiln.models.word2vec.blend import suits_blend
 from wordkiln.models.word2vec.blocks import SkipgramBlocks
 from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
 from wordkiln.models.word2vec.job import Word2VecJob
@@ -29,9 +30,21 @@ from wordkiln.models.word2vec.weights import Word2VecWeights, read_weights, star
 from wordkiln.runtime import checks
 from wordkiln.runtime.checks import Number, OneOf, Whole, flag
 from wordkiln.runtime.memory import Floats
+from wordkiln.vectors.keyed import KeyedVectors
 
 # In a longer sentence each word meets a random 64 to 128 others, so that time stays linear.
 _SENTENCE_WINDOW = 64
+# Whoever sets one of these, and names no architecture, gets skip-gram.
+_TUNING = (
+    "window",
+    "negative",
+    "ns_exponent",
+    "share_negatives",
+    "sample",
+    "epochs",
+    "alpha",
+    "deterministic",
+)
 
 
 @public()
@@ -43,7 +56,12 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
     from the corpus.
     """
 
-    architecture: str = option("skipgram", OneOf("skipgram", "cbow"), "What predicts a word.")
+    architecture: str | None = option(
+        None,
+        OneOf("skipgram", "cbow", "blend"),
+        'What predicts a word. "blend" is CBOW with its output vectors added to its input vectors. '
+        "By default it is that for a large text, and otherwise skip-gram.",
+    )
     objective: str = option(
         "negative", OneOf("negative", "hierarchical", "nce", "softmax"), "How it is scored."
     )
@@ -67,7 +85,13 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
     )
     deterministic: bool = option(False, flag, "Give the same bytes for any number of workers.")
 
-    _UPDATE_OPTIONS: ClassVar[tuple[str, ...]] = ("epochs", "alpha", "min_alpha", "freeze")
+    _UPDATE_OPTIONS: ClassVar[tuple[str, ...]] = (
+        "epochs",
+        "alpha",
+        "min_alpha",
+        "freeze",
+        "half_life",
+    )
     _CAN_COLLAPSE = True
 
     def predict(
@@ -90,7 +114,7 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
         return [(state.vocabulary.keys[candidates[at]], float(chances[at])) for at in likeliest]
 
     def _hidden(self, words: list[Key]) -> Floats:
-        vectors = self.wv
+        vectors = self._inputs()
         if not words:
             raise OptionError("context has no words.")
         rows, found = vectors.lookup(words, unknown="zeros")
@@ -101,7 +125,7 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
             )
         if not found.all():
             warn(f"Unknown words were left out: {[words[i] for i in np.flatnonzero(~found)]}.")
-        summed = self._kernel_architecture() == "cbow-sum"
+        summed = self._kernel_architecture(self.architecture) == "cbow-sum"
         hidden: Floats = rows.sum(axis=0) / (1 if summed else int(found.sum()))
         return hidden
 
@@ -119,8 +143,16 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
         return scores
 
     @per_state
+    def _inputs(self) -> KeyedVectors:
+        return self.embedding("input") if self.architecture == "blend" else self.wv
+
+    @per_state
     def _paths(self) -> tuple[NDArray[np.int64], huffman.Links]:
         return huffman.paths_of(cast(huffman.Links, self._trained.weights.tree))
+
+    def _sides(self) -> tuple[Floats, Floats | None]:
+        weights = self._trained.weights
+        return weights.inputs if self.architecture == "blend" else weights.vectors, weights.outputs
 
     # Options
 
@@ -131,26 +163,54 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
         if self.negative and self.objective == "softmax":
             warn("negative has no effect with objective='softmax', which scores every word.")
             self._given["negative"] = 0
+        if self.architecture == "blend" and not (self._can_blend() and self.init is None):
+            raise OptionError(
+                'architecture="blend" is for Word2Vec with negative sampling and the plain mean of '
+                'a window, without init. Pass "cbow" or "skipgram".'
+            )
+
+    def _can_blend(self) -> bool:
+        return self.objective == "negative" and self.cbow_mean and not self.exact_gradient
+
+    def _suitable_architecture(self, task: Task[Word2VecWeights]) -> str:
+        """The blend is known to match skip-gram only at the default settings, on one machine."""
+        if task.previous:
+            return str(task.previous.options["architecture"])
+        declared = options_of(Word2Vec)
+        is_tuned = any(getattr(self, name) != declared[name].default for name in _TUNING)
+        is_text = getattr(task.data, "kind", "text") == "text" and suits_blend(
+            task.vocabulary.counts
+        )
+        is_plain = self._can_blend() and self.init is None and not task.replicas
+        return "blend" if is_text and is_plain and not is_tuned else "skipgram"
 
     def _choose_options(self, task: Task[Word2VecWeights]) -> dict[str, Any]:
         counts = task.vocabulary.counts
         if not counts.any():
             raise CorpusError("The corpus has no word of the vocabulary.")
-        alpha = defaults.suitable_alpha(self._kernel_architecture(), self.objective)
+        architecture = self.architecture or self._suitable_architecture(task)
+        alpha = self._usual_alpha(architecture)
         # An update gets no more passes than all the text so far would have had.
         epochs = defaults.suitable_epochs(int(counts.sum()), task.replicas)
+        if architecture == "blend":
+            epochs += -(-epochs // 5)  # a pass of CBOW teaches a little less
         sample = defaults.suitable_sample(counts)
         if getattr(task.data, "kind", "text") == "walks":
             epochs, sample, alpha = walk_defaults.for_walks(counts, alpha)
         return {
+            "architecture": architecture,
             "negative": 5 if self.objective in ("negative", "nce") else 0,
             "sample": sample,
             "epochs": epochs,
             **self._rates(alpha, 1e-4),
         }
 
-    def _kernel_architecture(self) -> str:
-        if self.architecture == "skipgram":
+    def _usual_alpha(self, architecture: str | None) -> float:
+        name = "blend" if architecture == "blend" else self._kernel_architecture(architecture)
+        return defaults.suitable_alpha(name, self.objective)
+
+    def _kernel_architecture(self, architecture: str | None) -> str:
+        if architecture == "skipgram":
             return "skipgram"
         if not self.cbow_mean:
             return "cbow-sum"
@@ -160,7 +220,8 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
         whole = (
             {"window": _SENTENCE_WINDOW, "windows": "sentence"} if self.window == "sentence" else {}
         )
-        return self._config_as(Word2VecConfig, architecture=self._kernel_architecture(), **whole)
+        kernel, blends = self._kernel_architecture(self.architecture), self.architecture == "blend"
+        return self._config_as(Word2VecConfig, architecture=kernel, blends=blends, **whole)
 
     # Training
 
@@ -178,11 +239,28 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
 
     def _job(self, task: Task[Word2VecWeights], weights: Word2VecWeights) -> Job[Word2VecWeights]:
         held = self._held(task, weights.frozen)
-        rates = row_rates(weights, task.vocabulary, task.increment(), held)
-        return job_for(self._config(), weights, task.vocabulary, task.data, rates)
+        config, increment, old_rate = self._config(), task.increment_for_rates(), None
+        has_new_words = task.previous and len(task.vocabulary) > len(task.previous.vocabulary)
+        usual = self._usual_alpha(self.architecture)
+        if has_new_words and not increment and config.alpha < usual:
+            # A low rate is meant to spare old words. New ones need the usual rate to get anywhere.
+            increment, old_rate = task.increment(), config.alpha / usual
+            config = replace(config, alpha=usual, min_alpha=config.min_alpha / old_rate)
+        rates = row_rates(weights, task.vocabulary, increment, held, old_rate)
+        return job_for(config, weights, task.vocabulary, task.data, rates)
+
+    def _finished(self, task: Task[Word2VecWeights], weights: Word2VecWeights) -> Word2VecWeights:
+        if (old := task.old_weights) and (increment := task.increment()):
+            if weights.means is None:
+                increment.pad_short_new_words(weights.inputs, self.seed)
+            elif self.architecture == "blend":
+                # The blend depends on all words, but one that did not learn must not move.
+                unmoved = (old.inputs == weights.inputs[: len(old.inputs)]).all(axis=1)
+                weights.means[: len(unmoved)][unmoved] = old.vectors[unmoved]
+        return weights
 
     def _read_weights(self, file: KilnFile, vocabulary: Vocabulary) -> Word2VecWeights:
-        if self.negative is None or self.sample is None:
+        if None in (self.architecture, self.negative, self.sample):
             raise file.damaged("it lacks an option")
         return read_weights(self._config(), file, len(vocabulary))
 

@@ -11,9 +11,11 @@ from wordkiln.models.word2vec.weights import Word2VecWeights
 from wordkiln.runtime.memory import Floats
 
 
-def _rates(increment: Increment) -> Floats:
+def _rates(increment: Increment, old_rate: float | None) -> Floats:
     """A frequent word takes so many steps that, even at its share of the rate, it would come to fit
     the new text's topics. So small shares are cut further, to 0.3 of themselves."""
+    if old_rate is not None:
+        return np.where(increment.before > 0, old_rate, 1).astype(np.float32)
     shares = increment.shares()
     return np.asarray(shares * (0.3 + 0.7 * shares), np.float32)
 
@@ -23,17 +25,19 @@ def row_rates(
     vocabulary: Vocabulary,
     increment: Increment | None,
     held: NDArray[np.bool_] | None,
+    old_rate: float | None = None,
 ) -> RowRates:
-    """Rows learn by their share of an `increment`, and the vectors of `held` words not at all."""
+    """Rows learn by their share of an `increment`, or all old ones at `old_rate`. The vectors of
+    `held` words do not learn at all."""
     if increment is None and held is None:
         return RowRates()
-    inputs = _rates(increment) if increment else np.ones(len(vocabulary), np.float32)
+    inputs = _rates(increment, old_rate) if increment else np.ones(len(vocabulary), np.float32)
     outputs = nodes = ngrams = None
     if increment and weights.outputs is not None:
         outputs = inputs.copy()
     if increment and weights.nodes is not None and weights.tree is not None:
         starts, paths = paths_of(weights.tree)
-        nodes = _rates(increment.of_rows(starts, paths >> 1, len(weights.nodes)))
+        nodes = _rates(increment.of_rows(starts, paths >> 1, len(weights.nodes)), old_rate)
     if held is not None:
         inputs[held] = 0
     if weights.ngrams is not None:
@@ -41,7 +45,7 @@ def row_rates(
         lengths, height = np.diff(starts), len(weights.ngrams)
         ngrams = np.ones(height, np.float32)
         if increment:
-            ngrams = _rates(increment.of_rows(starts, rows, height))
+            ngrams = _rates(increment.of_rows(starts, rows, height), old_rate)
         if held is not None:
             ngrams[rows[np.repeat(held, lengths)]] = 0
         # A vector is the mean of the word's row and its n-grams'. Where those learn less than the

@@ -39,7 +39,9 @@ class Word2VecWeights(Weights):
     tree: huffman.Links | None = None
     ngrams: Floats | None = None  # a row for each bucket of `subwords`
     subwords: Subwords | None = None
-    means: Floats | None = None  # with subwords, of each word's input row and its n-grams' rows
+    # The word vectors, where they are not the inputs: the means of each word's own row and its
+    # n-grams' rows, or the blend of inputs and outputs.
+    means: Floats | None = None
     frozen: Mask | None = None
 
     @property
@@ -49,7 +51,7 @@ class Word2VecWeights(Weights):
     def arrays(self) -> Arrays:
         named = {
             "vectors": self.vectors,
-            "words": self.inputs if self.subwords else None,
+            "words": None if self.means is None else self.inputs,
             "output": self.outputs,
             "nodes": self.nodes,
             "tree": self.tree,
@@ -136,12 +138,13 @@ def starting_weights(
 
 
 def read_weights(config: Word2VecConfig, file: KilnFile, words: int) -> Word2VecWeights:
-    names = {"inputs": "words" if config.subwords else "vectors", "outputs": "output"}
+    has_means = config.subwords or config.blends
+    names = {"inputs": "words" if has_means else "vectors", "outputs": "output"}
     arrays: dict[str, Any] = {
         name: file.array(names.get(name, name), np.float32, height, config.vector_size)
         for name, height in _heights(config, words).items()
     }
-    if config.subwords:
+    if has_means:
         arrays["means"] = file.array("vectors", np.float32, words, config.vector_size)
     if config.objective == "hierarchical":
         arrays["tree"] = huffman.checked(file.array("tree", np.int32, 2 * words - 1))
