@@ -6,6 +6,7 @@
 #include "platform.h"
 
 enum { LANES = 8, BASKETS_AHEAD = 4 };
+enum { BINS = 2048, BIN_SHIFT = 52 }; /* by a score's exponent and the three bits after it */
 
 /* Sums are never so small, so 0 can mean that an item has not been met. */
 static const float LEAST = 1e-30f;
@@ -48,22 +49,33 @@ INLINE int32_t add(wk_item_scratch s, int32_t touched, int32_t item, float value
     return touched;
 }
 
-/* Fills `best` with up to `most` touched items, in no order. Returns how many. */
+INLINE int bin_of(uint64_t entry) { return (int)(entry >> BIN_SHIFT) % BINS; }
+
+/* Fills `best` with up to `most` touched items, in no order. Returns how many. A histogram of the
+ * scores' leading bits rules out nearly all others first: a heap's branches are slow to predict. */
 static int32_t keep_best(wk_item_scratch s, int32_t touched, const float *scales,
                          const uint8_t *is_allowed, int32_t most) {
-    int32_t size = 0;
+    int32_t size = 0, histogram[BINS] = {0};
+    int lowest = 0;
     for (int32_t i = 0; i < touched; i++) {
-        int32_t item = s.touched[i];
-        if (is_allowed && !is_allowed[item]) continue;
+        int32_t item = s.touched[i], counts = !is_allowed || is_allowed[item];
         uint64_t entry = entry_of(s.sums[item] * scales[item], item);
-        if (size < most) {
-            s.best[size++] = entry;
-            if (size == most) make_heap(s.best, size);
-        } else if (entry > s.best[0]) {
-            sift_down(s.best, size, 0, entry);
-        }
+        s.best[size] = entry;
+        size += counts, histogram[bin_of(entry)] += counts;
+        lowest = bin_of(entry) > lowest ? bin_of(entry) : lowest;
     }
-    return size;
+    if (size <= most) return size;
+    for (int32_t above = histogram[lowest]; above < most;) above += histogram[--lowest];
+    int32_t kept = 0;
+    for (int32_t i = 0; i < size; i++) {
+        uint64_t entry = s.best[i];
+        s.best[kept] = entry;
+        kept += bin_of(entry) >= lowest;
+    }
+    make_heap(s.best, most);
+    for (int32_t i = most; i < kept; i++)
+        if (s.best[i] > s.best[0]) sift_down(s.best, most, 0, s.best[i]);
+    return most;
 }
 
 int64_t wk_count_neighbours(const wk_neighbour_job *job, int32_t first, int32_t last,
@@ -123,6 +135,13 @@ static void find_direction(const wk_recommend_job *job, const int32_t *basket, i
     for (int32_t k = 0; k < job->width && length > 0; k++) direction[k] /= length;
 }
 
+INLINE void fetch_row(wk_lists lists, int32_t row) {
+    for (int64_t at = lists.offsets[row]; at < lists.offsets[row + 1]; at += LINE_FLOATS) {
+        prefetch_to_read(lists.ids + at);
+        prefetch_to_read(lists.values + at);
+    }
+}
+
 static int32_t add_evidence(const wk_recommend_job *job, const int32_t *basket, int64_t size,
                             wk_item_scratch s) {
     const wk_lists neighbours = job->neighbours;
@@ -131,6 +150,7 @@ static int32_t add_evidence(const wk_recommend_job *job, const int32_t *basket, 
     for (int64_t i = 0; i < size; i++) {
         const int64_t end = neighbours.offsets[basket[i] + 1];
         const float factor = job->asking[basket[i]];
+        if (i + 1 < size) fetch_row(neighbours, basket[i + 1]);
         for (int64_t at = neighbours.offsets[basket[i]]; at < end; at++) {
             float value = neighbours.values[at] * factor;
             touched = add(s, touched, neighbours.ids[at], (squares ? value * value : value) + LEAST);

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     float *sums;      /* for each item */
     int32_t *touched; /* for each item, and one more */
-    uint64_t *best;   /* for each neighbour that is kept, or each candidate */
+    uint64_t *best;   /* for each item */
 } wk_item_scratch;
 
 typedef struct {

@@ -27,7 +27,9 @@ static void one_round(void) {
     uint8_t *is_allowed = ZEROS(uint8_t, items);
     for (int i = 0; i < items; i++) ones[i] = 1, best_sellers[i] = i, is_allowed[i] = below(4) > 0;
 
-    wk_item_scratch s = {ZEROS(float, items), ZEROS(int32_t, items + 1), ZEROS(uint64_t, most)};
+    wk_item_scratch s = {.sums = ZEROS(float, items)};
+    s.touched = ZEROS(int32_t, items + 1);
+    s.best = ZEROS(uint64_t, items);
     wk_neighbour_job counting = {lists_of(holds, baskets, items, false),
                                  lists_of(holds, items, baskets, true), {0}, 1, ones, most};
     int32_t *ids = ZEROS(int32_t, items * most);
@@ -49,8 +51,9 @@ static void one_round(void) {
 
     wk_lists neighbours = {items, offsets, ids, counts};
     counting.earlier = neighbours, counting.fade = 0.5f * (float)below(3);
-    CHECK(written == wk_count_neighbours(&counting, 0, items, s, lengths,
-                                         ZEROS(int32_t, written), ZEROS(float, written)));
+    int32_t *new_ids = ZEROS(int32_t, written);
+    float *new_counts = ZEROS(float, written);
+    CHECK(written == wk_count_neighbours(&counting, 0, items, s, lengths, new_ids, new_counts));
 
     int width = 1 + below(20), topn = 1 + below(most);
     wk_recommend_job job = {neighbours, ones, ones, below(2), whole_numbers(items * width), width,

@@ -63,6 +63,11 @@ class Learnt:
     def ranking(self) -> Ranking:
         return Ranking(self.neighbours, self.directions, self.blend)
 
+    def ready(self) -> Self:
+        """With all that answers need made now, so that the first one does not wait for it."""
+        _ = self.ranking, self.vocabulary.index
+        return self
+
     def known_part(self, baskets: Baskets) -> Dataset:
         """Each basket's known items, once each."""
         baskets = spelt_like(self.vocabulary.keys, baskets)
@@ -180,7 +185,7 @@ class Recommender(Pickled):
                 parts = learnt.neighbours, learnt.directions
                 blend = chosen_blend(*parts, held_out, seed, self._workers)
                 learnt, _ = self._updated(replace(learnt, blend=blend), newer, progress)
-            self._learnt, self._source = learnt, None
+            self._learnt, self._source = learnt.ready(), None
         return self
 
     @memory_errors("update", "Lower neighbours or vector_size, or raise min_count.")
@@ -214,7 +219,8 @@ class Recommender(Pickled):
             new = _tidy(spelt_like(before.vocabulary.keys, baskets_like(self, baskets, layout)))
             if not len(new.contents):
                 raise CorpusError("There is no item in the new baskets. Check the source.")
-            self._learnt, report = self._updated(before, new, progress, half_life, freeze)
+            after, report = self._updated(before, new, progress, half_life, freeze)
+            self._learnt = after.ready()
         return report
 
     def recommend(

@@ -22,7 +22,7 @@ Allowed = NDArray[np.uint8]  # 1 for each item that may be recommended
 _CANDIDATES = 64  # the best by counts, whose cosines are then taken
 _BASKETS_IN_A_TASK = 512
 _QUESTIONS_FROM_A_BASKET = 4
-_POPULARITY_EXPONENTS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
+_POPULARITY_EXPONENTS = (-0.2, -0.1, 0.0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5)
 _COSINE_WEIGHTS = (0.0, 0.5, 1.0, 1.5, 2.5, 4.0)
 
 
@@ -37,7 +37,7 @@ class Blend:
 
     def __post_init__(self) -> None:
         Whole(1, 2)("power", self.power)
-        Number(0, 1)("popularity_exponent", self.popularity_exponent)
+        Number(-1, 1)("popularity_exponent", self.popularity_exponent)
         Number(0, 10)("cosine_weight", self.cosine_weight)
 
 
