@@ -5,13 +5,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordkiln as wk
-from wordkiln.data.corpus import read_dataset
-from wordkiln.data.dataset import Dataset
+from wordkiln.data.corpus import encode_rows
+from wordkiln.data.dataset import dataset_of
 from wordkiln.data.encoding import ids
 from wordkiln.data.lexicon import Lexicon
+from wordkiln.data.sources.texts import texts_of
 from wordkiln.data.tokenizers import words
+from wordkiln.data.vocabulary import Vocabulary
 
 TEXTS = ["", "Red fox", "?!", "", "a red hen", "fox", ""]
+
+
+def read_dataset(*source, min_count=1):
+    text, pipeline = encode_rows(enumerate(texts_of(*source), 1))
+    vocabulary = Vocabulary().grown(text.types, text.counts, min_count)
+    return dataset_of(text).renumbered(vocabulary.indexes_of(text.types)), vocabulary, pipeline
 
 
 def spelt(dataset, keys):
@@ -31,7 +39,7 @@ def test_every_row_is_a_text(kind, tmp_path):
     }[kind]
     dataset, vocabulary, pipeline = read_dataset(*make())
     assert spelt(dataset, vocabulary.keys) == list(map(words, TEXTS))
-    fixed = Lexicon(["hen", "red"], pipeline).read(*make())
+    fixed = Lexicon(["hen", "red"], pipeline).encode(list(texts_of(*make())))
     assert [text.tolist() for text in fixed] == [[], [1], [], [], [1, 0], [], []]
 
 
@@ -45,11 +53,7 @@ def test_rare_words_are_left_out_wherever_a_stretch_ends(texts, stretch):
     kept = [[word for word in text if word in vocabulary.index] for text in texts]
     assert spelt(dataset, vocabulary.keys) == kept
     assert spelt(dataset.take([1, 0, 1]), vocabulary.keys) == [kept[1], kept[0], kept[1]]
-    assert spelt(Dataset.joined([dataset, dataset]), vocabulary.keys) == kept + kept
 
 
-def test_a_known_vocabulary_keeps_its_ids():
-    _, known, pipeline = read_dataset(["b b a"])
-    dataset, grown, _ = read_dataset(["c c c A"], known=known, pipeline=pipeline)
-    assert (grown.keys, dataset[0].tolist()) == (["b", "a", "c"], [2, 2, 2, 1])
-    assert read_dataset(["", "?"], known=known)[0].lengths.tolist() == [0, 0]
+def test_texts_may_all_be_empty():
+    assert dataset_of(encode_rows(enumerate(["", "?"], 1))[0]).lengths.tolist() == [0, 0]

@@ -14,7 +14,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from wordkiln.data.dataset import Dataset, dataset_of
+from wordkiln.data.dataset import dataset_of
 from wordkiln.data.encoding.encoded import CountedText, Encoded
 from wordkiln.data.encoding.ids import stretches
 from wordkiln.data.encoding.reading import Reading, encode_files, encode_items, encode_texts
@@ -31,17 +31,14 @@ from wordkiln.data.sources.texts import (
     holds_token_lists,
     opened,
     resolved,
-    texts_of,
 )
 from wordkiln.data.tokenizers import BY_CHUNK, Tokenizer, checked_tokenizer, words
-from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import CorpusError, FormatError, OptionTypeError, OutOfMemoryError, warn
 from wordkiln.formats.endings import saved_format
 from wordkiln.formats.keys import Key
 from wordkiln.formats.kiln import KilnFile, read_kiln, write_kiln
 from wordkiln.io.atomic import PathLike, check_writable
 from wordkiln.io.pickling import Call, Pickled, can_pickle, loader_call, public
-from wordkiln.io.records import Column
 from wordkiln.io.text import checked_encoding, name_of
 from wordkiln.limits import MAX_VOCABULARY
 from wordkiln.runtime.checks import Whole
@@ -357,33 +354,6 @@ def encode_rows(
         text = join_phrases(text, pairs)
     warn_about(text, cut_by_us=had_text and tokenizer in BY_CHUNK, from_files=False)
     return text, pipeline or Pipeline(tokenizer_for_later(tokenizer, had_text, text))
-
-
-def read_dataset(
-    source: Source,
-    column: Column | None = None,
-    *,
-    encoding: str | None = None,
-    tokenizer: Tokenizer = "words",
-    pipeline: Pipeline | None = None,
-    known: Vocabulary | None = None,
-    min_count: int = 1,
-    workers: int | None = None,
-) -> tuple[Dataset, Vocabulary, Pipeline]:
-    """One text for each row of any source, with ids of a vocabulary that grows from `known`.
-
-    A `Corpus` is cut in its own way, and any other source as `encode_rows` says. Words that are
-    rarer than `min_count` are left out of the texts. CorpusError is raised if no word remains.
-    """
-    if isinstance(source, Corpus):
-        text, pipeline = encoded_of(source, workers), pipeline_of(source)
-    else:
-        numbered = enumerate(texts_of(source, column, encoding=encoding), 1)
-        text, pipeline = encode_rows(numbered, pipeline, tokenizer=tokenizer, workers=workers)
-    if not text.n_tokens and not known:
-        raise CorpusError("The corpus is empty: it has no tokens. Check the source.")
-    vocabulary = (known or Vocabulary()).grown(text.types, text.counts, min_count)
-    return dataset_of(text).renumbered(vocabulary.indexes_of(text.types)), vocabulary, pipeline
 
 
 def corpus_from_file(file: KilnFile) -> Corpus:

@@ -36,13 +36,6 @@ class Dataset:
         ids = np.array([id for text in texts for id in text], np.int32)
         return cls(ids, _offsets([len(text) for text in texts]))
 
-    @classmethod
-    def joined(cls, parts: Sequence[Dataset]) -> Dataset:
-        """The texts of all the parts, in order and without targets."""
-        parts = parts or [cls.of([])]
-        lengths = np.concatenate([part.lengths for part in parts])
-        return cls(np.concatenate([part.ids for part in parts]), _offsets(lengths))
-
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

@@ -14,13 +14,11 @@ from wordkiln.data.dataset import Dataset, Offsets
 from wordkiln.data.encoding.ids import Ids
 from wordkiln.data.phrases import phrase_table, spelling
 from wordkiln.data.pipeline import Pipeline
-from wordkiln.data.sources.batches import batches_of
-from wordkiln.data.sources.texts import Source, Text
+from wordkiln.data.sources.texts import Text
 from wordkiln.data.tokenizers import BY_CHUNK, NAMED, cased_words, chunk_rules
 from wordkiln.errors import FormatError, OptionTypeError
 from wordkiln.formats.keys import Key
 from wordkiln.formats.model2vec import StaticTokenizer
-from wordkiln.io.records import Column
 from wordkiln.runtime.threads import Pool
 
 Task = TypeVar("Task")
@@ -98,18 +96,6 @@ class Lexicon:
         ids = np.frombuffer(self.ids(reader, texts), np.int32)
         self.give_back(reader)
         return ids
-
-    def read(
-        self,
-        source: Source,
-        column: Column | None = None,
-        *,
-        encoding: str | None = None,
-        workers: int | None = None,
-    ) -> Dataset:
-        """As `encode`, for each row of anything that a `Corpus` takes."""
-        batches = batches_of(source, column, encoding)
-        return Dataset.joined(list(self.imap(self.encode, batches, workers)))
 
     def imap(
         self, function: Callable[[Task], Result], tasks: Iterable[Task], workers: int | None

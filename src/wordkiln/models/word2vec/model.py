@@ -103,7 +103,7 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
         are not in the context. They describe the text after subsampling.
         """
         topn, state = Whole(1)("topn", topn), self._trained
-        words = (state.pipeline or Pipeline()).tokenize(context)
+        words = (state.pipeline or Pipeline()).tokenize(context, state.vocabulary.index)
         scores = self._log_scores(self._hidden(words))
         candidates = np.arange(len(scores))
         if flag("exclude_context", exclude_context):
