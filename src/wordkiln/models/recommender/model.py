@@ -330,7 +330,7 @@ class Recommender(Pickled):
     ) -> tuple[Learnt, Update]:
         vectors = copy.copy(learnt.vectors)
         sentences = Shuffled(baskets, self._vector_options["seed"])
-        report = vectors.update(sentences, freeze=freeze, progress=progress)
+        report = vectors.update(sentences, half_life=half_life, freeze=freeze, progress=progress)
         fade = 0.5 ** (1 / half_life) if half_life else 1.0
         return self._counted(replace(learnt, vectors=vectors), baskets, fade, progress), report
 

@@ -196,7 +196,7 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
             epochs += -(-epochs // 5)  # a pass of CBOW teaches a little less
         sample = defaults.suitable_sample(counts)
         if getattr(task.data, "kind", "text") == "walks":
-            epochs, sample, alpha = walk_defaults.for_walks(counts, alpha)
+            epochs, sample, alpha = walk_defaults.for_walks(counts, self.window, alpha)
         return {
             "architecture": architecture,
             "negative": 5 if self.objective in ("negative", "nce") else 0,

@@ -8,8 +8,12 @@ from numpy.typing import NDArray
 from wordkiln.models.word2vec.defaults import suitable_sample
 
 
-def for_walks(counts: NDArray[np.int64], alpha_for_text: float) -> tuple[int, float, float]:
-    """`epochs`, `sample` and `alpha`. Few or short walks get more epochs to make up for it."""
-    enough_steps = max(800 * int(np.count_nonzero(counts)), 250_000)
-    epochs = min(50, math.ceil(enough_steps / int(counts.sum())))
+def for_walks(
+    counts: NDArray[np.int64], window: int | str, alpha_for_text: float
+) -> tuple[int, float, float]:
+    """`epochs`, `sample` and `alpha`. Each node meets about as many others as in one epoch of
+    node2vec's 10 walks of 80 with a window of 10."""
+    enough_pairs = max(8000 * int(np.count_nonzero(counts)), 1_250_000)
+    pairs = int(counts.sum()) * (window if isinstance(window, int) else 10)
+    epochs = min(50, math.ceil(enough_pairs / pairs))
     return epochs, min(1.0, 5 * suitable_sample(counts)), 0.7 * alpha_for_text
