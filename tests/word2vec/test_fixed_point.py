@@ -63,8 +63,12 @@ def test_a_run_that_changes_type_resumes_to_the_same_bytes(stop_after, tmp_path,
         if epoch.number == stop_after:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(kernels, "NEAR_LIMIT", 1.5)
-    options = {"workers": 1, "alpha": 0.01}
+    def measure(model, epoch):
+        largest.append(np.abs(model.embedding("concat").vectors).max())
+
+    largest, options = [], {"workers": 1, "alpha": 0.002}
+    trained(train={"callbacks": [measure]}, **options)
+    monkeypatch.setattr(kernels, "NEAR_LIMIT", largest[3])
     types = []
     watch = {"callbacks": [lambda model, epoch: types.append(is_in_units(model.wv.vectors))]}
     unbroken = trained(train=watch, **options)
