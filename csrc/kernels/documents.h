@@ -8,6 +8,11 @@
 
 #include "kernels/chunk.h"
 
+/* A job's own copies of documents' rows lie where n-grams' would, since doc2vec has no n-grams. */
+INLINE weight *document_row(const learner *l, const wk_documents_job *docs, int32_t row) {
+    return weight_row(l, WK_NGRAMS, docs->documents, row);
+}
+
 typedef struct {
     wk_window at;
     const int64_t *tags; /* tags[0] .. tags[1] are the entries of tag_rows for this sentence */
@@ -83,7 +88,7 @@ static void train_dbow(learner *l, const wk_chunk_job *job, const wk_documents_j
                 if (words[lane->at.centre + 1] >= 0) expect_target(l, words[lane->at.centre + 1]);
             }
             const int32_t row = docs->tag_rows[lane->next_tag++], word = words[lane->at.centre];
-            inputs[size] = row_in(l, docs->documents, row), targets[size++] = word;
+            inputs[size] = document_row(l, docs, row), targets[size++] = word;
             repeats += earlier_uses(&uses, ~row);
             repeats += earlier_uses(&uses, word);
         }
@@ -103,11 +108,12 @@ INLINE float compose_dm(composite *hidden, const document_lane *lane, const lear
     int n = 0;
     for (; n < lane->at.last - lane->at.first; n++) {
         const int32_t word = context_word(&job->sample, lane->at, n);
-        hidden->parts[n] = row_in(l, job->inputs, word), repeats += earlier_uses(uses, word);
+        hidden->parts[n] = weight_row(l, WK_INPUTS, job->inputs, word);
+        repeats += earlier_uses(uses, word);
     }
     for (int64_t tag = lane->tags[0]; tag < lane->tags[1]; tag++, n++) {
         const int32_t row = docs->tag_rows[tag];
-        hidden->parts[n] = row_in(l, docs->documents, row), repeats += earlier_uses(uses, ~row);
+        hidden->parts[n] = document_row(l, docs, row), repeats += earlier_uses(uses, ~row);
     }
     hidden->n_parts = n;
     const float scale = job->architecture == WK_CBOW_SUM ? 1 : 1 / (float)n;

@@ -62,17 +62,38 @@ def test_a_classifier_learns_from_texts_that_are_sorted_by_label(objective):
     assert scores[0] > max(0.8, scores[1] - 0.03)
 
 
-def test_only_rows_that_changed_travel():
-    known = np.random.default_rng(0).normal(size=(4, 5)).astype(np.float32)
-    matrix, old = np.pad(known, [(2, 0), (0, 11)]), known.copy()
-    matrix[[3, 5], :5] += 0.1
-    places, changes = take_changes(matrix, np.int32([2, 3, 4]), known, np.int32([0, 1, 2]), 5)
-    assert places.tolist() == [1]
-    add_changes(old, places, changes, 1)
-    assert np.array_equal(old, known) and np.array_equal(matrix[2:5, :5], known[:3])
-    np.testing.assert_allclose(
-        changes.astype(np.uint32) << 16, np.float32(0.1).view(np.uint32), 1e-4
-    )
+def test_only_rows_that_changed_travel_and_no_rounding_error_is_lost():
+    random, units = np.random.default_rng(0), np.zeros(4, np.float32)
+    known = random.normal(size=(4, 5)).astype(np.float32)
+    matrix, received = np.pad(known, [(2, 0), (0, 11)]), known.copy()
+
+    def take(carries_error=True):
+        rows = np.int32([2, 3, 4])
+        places, changes = take_changes(matrix, rows, known, rows - 2, units, carries_error)
+        add_changes(received, places, changes, 1)
+        return places.tolist(), changes.nbytes
+
+    for sign in (1, -1) * 100:  # the second number's change is a fifth of a unit each time
+        matrix[[3, 5], :2] += [1.27 * sign, 0.002]
+        assert take() == ([1], 4 + 5)
+    assert np.array_equal(received, known)
+    assert 0 < np.abs(matrix[2:5, :5] - known[:3]).max() < 0.0051
+    assert take() == take(False) == ([], 0)
+    assert np.array_equal(matrix[2:5, :5], known[:3])
+    matrix[2, 0] = np.nan
+    assert take()[0] == [0] and np.isnan(received[0]).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"architecture": "dm"}, {"train_words": True}], ids=str)
+def test_replicas_learn_documents_and_tags_that_they_share(options):
+    texts = planted.baskets(1200, 0, groups=8)
+    groups = [f"g{Counter(item // 100 for item in text).most_common(1)[0][0]}" for text in texts]
+    model = wk.Doc2Vec(texts, list(enumerate(groups)), vector_size=16, **options)
+    simulate(model, 3)
+    names = sorted(set(groups))
+    tags = model.dv[names] - model.dv[names].mean(axis=0)
+    nearest = (model.infer(texts[:300]) @ tags.T).argmax(axis=1)
+    assert np.mean(np.array(names)[nearest] == groups[:300]) > 0.9
 
 
 def test_frequent_rows_are_merged_more_often():

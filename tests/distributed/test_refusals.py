@@ -75,7 +75,7 @@ def test_ray_address_is_read_and_checked(monkeypatch):
     ("model", "cause"),
     [
         (wk.GloVe(TEXT), "cannot train GloVe; .* Pass shards="),
-        (wk.Doc2Vec(TEXT), "cannot train Doc2Vec"),
+        (wk.NeuralLM(TEXT), "cannot train NeuralLM; .* Use one machine"),
         (wk.Word2Vec(TEXT, deterministic=True), "same bytes"),
         (wk.Word2Vec(TEXT, objective="softmax"), "softmax"),
     ],

@@ -75,6 +75,14 @@ def test_the_command_line_trains_a_classifier(tmp_path):
     assert score.accuracy > 0.95
 
 
+def test_documents_keep_their_numbers(text):
+    model = wk.distributed.train(wk.Doc2Vec(text, vector_size=24, sample=0), replicas=2)
+    assert model.dv.index_to_key == list(range(len(LINES)))
+    found = model.dv.most_similar_batch(model.infer(LINES[:200]), 1)
+    shared = [{*LINES[best[0][0]].split()} & {*LINES[n].split()} for n, best in enumerate(found)]
+    assert sum(map(len, shared)) > 3 * 200  # of five words
+
+
 def test_a_killed_replica_costs_no_token(text, monkeypatch, examples):
     after_step(monkeypatch, (2, 0), kill_last)
     model = wk.FastText(text, bucket=5000, **OPTIONS)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from samples import topic_purity, topic_sentences
 
 import wordkiln as wk
+from wordkiln.engine import rounds
 
 TEXTS = topic_sentences(240, topics=6, words=40, length=30)
 UNSEEN = topic_sentences(30, topics=6, words=40, length=30, seed=1)
@@ -154,3 +155,21 @@ def test_few_tags_over_much_text_train_soundly(tags_in_order):
     assert max(epoch.loss for epoch in model.history) < 6 * np.log(2)  # that of guessing
     found = model.dv.most_similar_batch(model.infer(texts[::10]), topn=1)
     assert np.mean([near[0][0] for near in found] == tags[::10]) > 0.9
+
+
+@pytest.mark.parametrize("options", [{}, {"train_words": True}, {"architecture": "dm"}], ids=str)
+def test_deterministic_threads_give_the_same_bytes(options, monkeypatch):
+    def train(workers):
+        tags = [[number, topic(words)] for number, words in enumerate(TEXTS)]
+        model = wk.Doc2Vec(
+            TEXTS, tags, vector_size=16, deterministic=True, workers=workers, **options
+        )
+        return model.train()
+
+    alone = train(1)
+    monkeypatch.setattr(rounds, "_FEWEST_IDS_IN_A_ROUND", 1)
+    monkeypatch.setattr(rounds, "_FEWEST_ROUNDS", 32)
+    first, second = train(1), train(3)
+    assert first.dv.vectors.tobytes() == second.dv.vectors.tobytes() != alone.dv.vectors.tobytes()
+    assert first.wv.vectors.tobytes() == second.wv.vectors.tobytes()
+    assert first.history[-1].loss == pytest.approx(alone.history[-1].loss, rel=0.05)

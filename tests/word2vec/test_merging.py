@@ -38,10 +38,10 @@ def test_a_sum_is_damped_by_the_curvature_in_each_direction(simd, width):
     rows, curvatures = np.repeat(np.int32(range(5)), copies), np.float32([50, 2, 2, 1e5, 0.1])
     changes = random.normal(size=(len(rows), width)) / 3
     changes[rows == 4] += 5 * random.normal(size=width)  # these copies agree
-    halves = (np.float32(changes).view(np.uint32) >> 16).astype(np.uint16)
-    found = (spectrum.merged(halves, rows, curvatures, 1.5).astype(np.uint32) << 16).view(
-        np.float32
-    )
+    changes, known, every = np.float32(changes), np.zeros(changes.shape, "f4"), np.int32(range(27))
+    _, packed = kernels.take_changes(changes, every, known, every, np.zeros(27, "f4"), False)
+    found = np.zeros((5, width), np.float32)
+    kernels.add_changes(found, every[:5], spectrum.merged(packed, rows, curvatures, 1.5), 1)
     for row in range(5):
         own = changes[rows == row] @ basis
         shares = share(curvatures[row] * variances, copies[row], 1.5)

@@ -45,24 +45,46 @@ cdef class DocumentKernel:
         float last_rate,
         uint64_t seed,
         const int32_t[::1] stop,
+        bint adds_skipgram=False,
+        dict drafts=None,
+        int job_number=0,
     ):
+        """With `Drafts` for the matrices that it trains, only that job's drafts are written to."""
         cdef wk_learning how = self.words.how
         cdef wk_chunk_job job = self.words.job
         cdef wk_documents_job documents
-        cdef wk_tally tally
-        cdef Py_ssize_t sentence = self.ends.searchsorted(sample.first_id)
+        cdef wk_tally tally, of_words = wk_tally(0, 0)
+        cdef Py_ssize_t number, sentence = self.ends.searchsorted(sample.first_id)
         how.seed, how.stop = seed, &stop[0]
         job.sample, job.first_rate, job.last_rate = sample.sample, first_rate, last_rate
         documents.documents, documents.tag_rows = &self.documents[0, 0], &self.tag_rows[0]
         documents.tag_starts = &self.tag_starts[sentence]
         documents.most_parts = 2 * sample.sample.window + self.most_tags
-        cdef float[::1] scratch = np.empty((WK_DOCUMENT_SCRATCH_ROWS + 1) * how.stride, np.float32)
+        cdef Py_ssize_t size = wk_chunk_scratch_bytes(&job, how.stride)
+        size = max(size, 4 * WK_DOCUMENT_SCRATCH_ROWS * how.stride)
+        cdef uint8_t[::1] scratch = np.empty(size + 64, np.uint8)
         cdef uintptr_t[::1] parts = np.empty(WK_CBOW_LANES * documents.most_parts, np.uintp)
         job.scratch, documents.parts = line_aligned(&scratch[0]), <float **>&parts[0]
+        cdef Drafts given
+        cdef float *matrix
+        for number, name in enumerate(("inputs", "outputs", "nodes", "documents")):
+            if drafts is not None and name in drafts:
+                given = drafts[name]
+                matrix = &self.documents[0, 0] if name == "documents" else self.words.matrix(number)
+                require(given.merging.matrix == matrix, "drafts")
+                require(0 <= job_number < given.merging.n_jobs, "job")
+                how.drafts[number] = given.jobs[job_number]
+                how.drafts[number].origins[0] = 0
         cdef const wk_kernels *kernels = self.words.kernels_now(&how, &job)
         with nogil:
             kernels.train_documents(&how, &job, &documents, &tally)
-        return tally.loss, tally.count
+            if adds_skipgram:
+                how.seed = random_fork(seed, 0)
+                kernels.train_chunk(&how, &job, &of_words)
+            for number in range(<int>WK_MATRICES):
+                if how.drafts[number].on_demand:
+                    clear_slots(how.drafts[number])
+        return tally.loss + of_words.loss, tally.count + of_words.count
 
 
 def fit_documents(

@@ -48,36 +48,32 @@ cdef class Spectrum:
 
     def merged(
         self,
-        const uint16_t[:, ::1] changes,
+        const int8_t[:, ::1] changes,
         const int32_t[::1] rows,
         const float[::1] curvatures,
         float lag,
     ):
         """One change for each row, from those of its copies: changes[n] is one of row rows[n]'s."""
-        cdef Py_ssize_t n, i, height = curvatures.shape[0], width = self.spectrum.width
+        cdef Py_ssize_t n, height = curvatures.shape[0], width = self.spectrum.width
         require_rows(rows, height)
-        require(changes.shape[0] == rows.shape[0] and changes.shape[1] == width, "changes")
+        require(changes.shape[0] == rows.shape[0] and changes.shape[1] == UNIT_BYTES + width, "changes")
         cdef float[:, ::1] sums = np.zeros((height + 1, self.spectrum.stride), np.float32)
         cdef float[::1] squares = np.zeros(height, np.float32)
         cdef int32_t[::1] copies = np.zeros(height, np.int32)
-        cdef uint16_t[:, ::1] merged = np.empty((height, width), np.uint16)
+        cdef int8_t[:, ::1] merged = np.empty((height, UNIT_BYTES + width), np.int8)
         cdef float *row = &sums[height, 0]
-        cdef const uint16_t *change
-        cdef uint16_t *result
         with nogil:
             for n in range(rows.shape[0]):
-                change = &changes[n, 0]
-                for i in range(width):
-                    row[i] = widened(change[i])
+                memset(row, 0, 4 * width)
+                add_packed(row, &changes[n, 0], 1, width)
                 squares[rows[n]] += self.kernels.add_copy(&sums[rows[n], 0], row, &self.spectrum)
                 copies[rows[n]] += 1
             for n in range(height):
-                row, result = &sums[n, 0], &merged[n, 0]
+                row = &sums[n, 0]
                 self.kernels.damp_change(
                     row, copies[n], squares[n], curvatures[n], lag, &self.spectrum
                 )
-                for i in range(width):
-                    result[i] = shortened(row[i])
+                pack(&merged[n, 0], row, width)
         return np.asarray(merged)
 
 

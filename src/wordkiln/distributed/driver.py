@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 from wordkiln.data.corpus import Corpus, Source, warn_about
@@ -49,7 +49,7 @@ def train(
 
     Args:
         replicas: How many actors each hold the whole model and train a part of the text. Usually
-            one for each node. For `Word2Vec`, `FastText` and `Classifier`.
+            one for each node. For `Word2Vec`, `FastText`, `Doc2Vec` and `Classifier`.
         shards: How many actors share a skip-gram or GloVe model: a power of two, by default 4. The
             result is bit-identical to local training with `deterministic=True`.
         address: The cluster's "host:port", or "auto". By default, the Ray that this program is
@@ -127,11 +127,16 @@ def _train_replicas(options: dict[str, Any], model: Model[Any], source: Any, run
         return ReplicaSchedule(cluster, recipe, weights, ids, run.checkpoint_seconds)
 
     tokenizer = getattr(model, "tokenizer", None)
-    parts = Parts(source, run.replicas, tokenizer, partial(data_of, model, source))
+    # Documents are numbered through the whole text, so the driver reads them and keeps them.
+    has_documents = kind_of(type(model)).reads == "documents"
+    read_here = cache(partial(data_of, model, source))
+    parts = Parts(source, run.replicas, tokenizer, read_here, not has_documents)
     with closing(Replicas(parts, model.workers)) as cluster:
-        text = SpreadText(cluster)
+        text: Any = read_here()[0] if has_documents else SpreadText(cluster)
+        if not has_documents:
+            read_here.cache_clear()
         if not parts.is_read_here and parts.pipeline and isinstance(source, Corpus):
             cut_by_us = parts.pipeline.tokenizer in BY_CHUNK
             warn_about(text, cut_by_us=cut_by_us, from_files=parts.are_files)
         learn(model, text, parts.pipeline, run, options, make_schedule)
-    return text.n_tokens
+    return int(text.n_tokens)

@@ -28,7 +28,7 @@ _FEWEST_CHUNKS_IN_A_ROUND = 4
 _ROWS_AT_ONCE = 1024
 _ROUNDS_FOR_EACH_DOUBLING = 56  # of the replicas, in a whole run
 _MOST_IDS_IN_A_ROUND = 1 << 27  # for each replica: some seconds
-_FEWEST_MERGES, _MERGES_FOR_EACH_DOUBLING = 24, 12
+_MERGES_FOR_EACH_DOUBLING = 12  # more replicas need more merges to keep their quality
 _LAG = 1.5  # see merged_share in merge.h
 _DAMPING = 0.7  # times the estimated curvature. More makes all vectors lean one way
 
@@ -55,12 +55,12 @@ class Rounds:
     @property
     def merges(self) -> float:
         """How often the average row is merged in a run."""
-        return max(_FEWEST_MERGES, _MERGES_FOR_EACH_DOUBLING * math.log2(self.replicas))
+        return _MERGES_FOR_EACH_DOUBLING * max(1, math.log2(self.replicas))
 
 
 class Changes(NamedTuple):
     places: NDArray[np.int32]  # among a `Table`'s rows
-    values: NDArray[np.uint16]
+    values: NDArray[np.int8]  # packed as _native/changes.pxi says
 
     @classmethod
     def joined(cls, parts: Sequence["Changes"]) -> "Changes":
@@ -88,9 +88,9 @@ class Table:
     def __init__(self, merger: Merger, name: str, rounds: Rounds) -> None:
         self._merger, self._name = merger, name
         self.matrix = matrix = merger.matrices[name]
-        self.width = matrix.rows.shape[1]
         self._rows = np.flatnonzero(matrix.uses).astype(np.int32)
         self._known = matrix.rows[self._rows]
+        self._units = np.zeros(len(self._rows), np.float32)
         self._periods = periods(
             matrix.uses[self._rows], rounds.epochs * rounds.in_an_epoch, rounds.merges
         )
@@ -112,7 +112,7 @@ class Table:
 
         def take(places: NDArray[np.int32]) -> Changes:
             now = self.matrix.padded, self._rows[places]
-            return Changes(*take_changes(*now, self._known, places, self.width))
+            return Changes(*take_changes(*now, self._known, places, self._units, turn is not None))
 
         return Changes.joined(pool.spread(take, np.array_split(due, pool.workers)))
 

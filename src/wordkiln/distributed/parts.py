@@ -31,6 +31,7 @@ from wordkiln.errors import CorpusError, OptionError
 from wordkiln.io.streams import Member
 from wordkiln.io.stretches import Stretch, stretches_of, survey
 from wordkiln.io.text import File, is_utf8
+from wordkiln.models.doc2vec.tags import TaggedText
 
 Text = Encoded | LabelledText
 # Reads it on so many threads, and gives the name of the tokenizer for later text, if it has one.
@@ -149,7 +150,7 @@ def _ready(reference: list[Any], threads: int) -> tuple[Text, None]:
 def split(data: Text, count: int) -> Iterator[Text]:
     """Parts of a text that is encoded already. Each lists all of its types."""
     text = words_of(data)
-    if isinstance(data, LabelledText):
+    if isinstance(data, LabelledText | TaggedText):
         bounds = np.append(0, np.flatnonzero(text.ids < 0) + 1)
     else:
         even = np.linspace(0, len(text.ids) - 1, count * _STRETCHES_FOR_EACH + 1).astype(np.int64)
@@ -165,11 +166,15 @@ def split(data: Text, count: int) -> Iterator[Text]:
         ids = np.append(ids, np.full(int(ids[-1] >= 0), DOCUMENT_END, np.int32))
         counts = np.bincount(ids[ids >= 0], None, len(text.types))
         part = Encoded(text.types, counts, ids, len(ids) - int(counts.sum()))
-        if not isinstance(data, LabelledText):
+        if isinstance(data, LabelledText):
+            targets = data.targets.take(np.arange(first, len(data.targets), count))
+            yield replace(data, text=part, targets=targets)
+        elif isinstance(data, TaggedText):
+            starts, stops = data.tag_starts[first:-1:count], data.tag_starts[first + 1 :: count]
+            tags = {"tag_starts": np.append(0, np.cumsum(stops - starts)), "tags": []}
+            yield replace(data, **vars(part) | tags, tag_rows=data.tag_rows[_ranges(starts, stops)])
+        else:
             yield part
-            continue
-        targets = data.targets.take(np.arange(first, len(data.targets), count))
-        yield replace(data, text=part, targets=targets)
 
 
 def _ranges(starts: Any, stops: Any) -> Any:
@@ -188,6 +193,7 @@ class Parts:
         count: int,
         tokenizer: Tokenizer | None,
         read_here: Callable[[], tuple[Any, Pipeline | None]],
+        can_share_out: bool,
     ) -> None:
         self.count, self._read_here, self._tokenizer = count, read_here, tokenizer
         self.pipeline: Pipeline | None = None
@@ -199,7 +205,7 @@ class Parts:
             if source.labels is source.weights is None and not isinstance(source.texts, Corpus):
                 self._share_out(source.texts, source.column, source.encoding, whole_lines=True)
                 self._how = replace(source, texts=())
-        elif (known := unread(source)) and not known.has_phrases:
+        elif can_share_out and (known := unread(source)) and not known.has_phrases:
             how = known.reading
             are_tables = self._share_out(known.source, how.column, how.encoding, whole_lines=False)
             self._how = replace(known, source=(), reading=replace(how, as_tables=are_tables))

@@ -18,8 +18,10 @@ from wordkiln.models.word2vec.sampling import Chances, Sampler, noise_chances
 from wordkiln.models.word2vec.weights import NgramLists, Word2VecWeights
 from wordkiln.runtime.memory import Floats, with_padding
 
-# p (1 - p) of a true word or a node, and of all of an example's noise words together.
+# The logistic loss curves by p (1 - p). These are its usual values for a true word or a node,
+# and for all of an example's negative samples together.
 _OF_AN_ANSWER, _OF_THE_NOISE = 0.2, 0.45
+EXAMPLE_CURVATURE = _OF_AN_ANSWER + _OF_THE_NOISE
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ def matrices_of(
     if weights.outputs is not None:
         noise = kept.sum() * noise_chances(vocabulary.counts, config.ns_exponent)
         curvatures = examples * (_OF_AN_ANSWER * kept + _OF_THE_NOISE * noise)
-        scored["outputs"] = kept + noise, curvatures, _OF_AN_ANSWER + _OF_THE_NOISE
+        scored["outputs"] = kept + noise, curvatures, EXAMPLE_CURVATURE
     if weights.nodes is not None and weights.tree is not None:
         starts, paths = paths_of(weights.tree)
         uses = _by_row(kept, (starts, paths >> 1), len(weights.nodes))
