@@ -7,7 +7,7 @@ _Floats = NDArray[np.float32]
 _Ints = NDArray[np.int32]
 _Offsets = NDArray[np.int64]
 _Table = NDArray[np.uint32]
-_Halves = NDArray[np.uint16]
+_Changes = NDArray[np.int8]
 
 ARCHITECTURES: tuple[str, ...]
 FRACTION_BITS: int
@@ -43,7 +43,9 @@ class Spectrum:
     directions: _Floats
     variances: _Floats
     def __init__(self, instruction_set: str, rows: _Floats, width: int) -> None: ...
-    def merged(self, changes: _Halves, rows: _Ints, curvatures: _Floats, lag: float) -> _Halves: ...
+    def merged(
+        self, changes: _Changes, rows: _Ints, curvatures: _Floats, lag: float
+    ) -> _Changes: ...
 
 class Drafts:
     def __init__(self, matrix: _Floats, rows: _Floats, curvatures: _Floats) -> None: ...
@@ -115,6 +117,9 @@ class DocumentKernel:
         last_rate: float,
         seed: int,
         stop: _Ints,
+        adds_skipgram: bool = False,
+        drafts: dict[str, Drafts] | None = None,
+        job_number: int = 0,
     ) -> tuple[float, float]: ...
 
 def fit_documents(
@@ -211,9 +216,9 @@ class ClassifierKernel:
     ) -> tuple[float, float]: ...
 
 def take_changes(
-    matrix: _Floats, rows: _Ints, known: _Floats, places: _Ints, width: int
-) -> tuple[_Ints, _Halves]: ...
-def add_changes(matrix: _Floats, rows: _Ints, changes: _Halves, sign: float) -> None: ...
+    matrix: _Floats, rows: _Ints, known: _Floats, places: _Ints, units: _Floats, carries_error: bool
+) -> tuple[_Ints, _Changes]: ...
+def add_changes(matrix: _Floats, rows: _Ints, changes: _Changes, sign: float) -> None: ...
 
 PASSAGE_BLOCK: int
 ENCODER_PHASES: tuple[int, ...]

@@ -6,13 +6,14 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln._native.kernels import DocumentKernel, Sample, fork_seed
+from wordkiln._native.kernels import DocumentKernel, Sample
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.job import Tally
-from wordkiln.engine.merging import LocalRows
+from wordkiln.engine.merging import LocalRows, Matrix
 from wordkiln.engine.plan import Chunk
 from wordkiln.models.doc2vec.documents import Offsets, sentence_ends
+from wordkiln.models.doc2vec.matrices import with_documents
 from wordkiln.models.doc2vec.weights import Doc2VecWeights
 from wordkiln.models.word2vec.config import RowRates, Word2VecConfig
 from wordkiln.models.word2vec.job import Word2VecJob, noise_seed
@@ -55,7 +56,6 @@ class DocumentJob(Word2VecJob):
         train_words: bool,
     ) -> None:
         super().__init__(config, weights, vocabulary, text, rates)
-        self.suits_rounds = False
         self._tagging = sentence_ends(text), tag_starts, tag_rows
         self._adds_skipgram = train_words and config.architecture == "skipgram"
 
@@ -68,6 +68,13 @@ class DocumentJob(Word2VecJob):
         documents = with_padding(cast(Doc2VecWeights, self._rows).documents)
         self._documents = DocumentKernel(self._kernel, documents, *self._tagging)
 
+    @property
+    def matrices(self) -> dict[str, Matrix]:
+        trains_words = self._adds_skipgram or self._config.architecture != "skipgram"
+        documents = cast(Doc2VecWeights, self._rows).documents
+        known = documents, self._tagging, self._config, self._usage
+        return with_documents(super().matrices, *known, trains_words)
+
     def _train(
         self,
         sample: Sample,
@@ -76,9 +83,5 @@ class DocumentJob(Word2VecJob):
         rows: LocalRows | None = None,
         number: int = 0,
     ) -> Tally:
-        seed = noise_seed(chunk)
-        loss, count = self._documents.train(sample, *chunk.rates, seed, pool.stop)
-        if not self._adds_skipgram:
-            return loss, count
-        word_loss, pairs = self._kernel.train(sample, *chunk.rates, fork_seed(seed, 0), pool.stop)
-        return loss + word_loss, count + pairs
+        how = *chunk.rates, noise_seed(chunk), pool.stop, self._adds_skipgram
+        return self._documents.train(sample, *how, rows, number)
