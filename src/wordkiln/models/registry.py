@@ -37,7 +37,7 @@ _SKIPGRAM = {"architecture": ("skipgram",), "objective": ("negative",)}
 _KINDS = (
     Kind("Word2Vec", "word2vec", replicas=_ON_KERNELS, shards=_SKIPGRAM),
     Kind("FastText", "fasttext", replicas=_ON_KERNELS),
-    Kind("Doc2Vec", "doc2vec", reads="documents", holds="documents"),
+    Kind("Doc2Vec", "doc2vec", reads="documents", holds="documents", replicas={}),
     Kind("TextEncoder", "encoder"),
     Kind("GloVe", "glove", shards={}),
     Kind("PPMI", "ppmi"),
