@@ -52,7 +52,7 @@ class Rule:
         has_label = scores >= (np.float32(self.threshold or 0) if own is None else own[labels])
         if own is not None and not weights.may_give_none:
             has_label[:, 0] |= ~has_label.any(axis=1)
-        is_kept = ~(has_label & np.isin(labels, self.drop)).any(axis=1)
+        is_kept: Any = ~(has_label & np.isin(labels, self.drop)).any(axis=1)
         if self.keep is not None:
             is_kept &= (has_label & np.isin(labels, self.keep)).any(axis=1)
         elif not self.drop:
