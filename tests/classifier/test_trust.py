@@ -128,6 +128,11 @@ def test_many_labels_are_learnt(labels, second_label):
     assert score.accuracy > 0.9 and score.micro_f1 > 0.8
 
 
+def test_the_few_texts_of_each_of_thousands_of_labels_are_not_slowed():
+    model = wk.Classifier(*separable(3000, 8, seed=1), vector_size=32, negative=32, workers=1)
+    assert model.train().evaluate(*separable(3000, 1, seed=2)).accuracy > 0.9
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_an_update_with_only_a_new_label_keeps_the_old_ones(objective, tmp_path):
     def part(seed, is_new):

@@ -15,14 +15,16 @@ def suitable_min_count(text: CountedText) -> int:
     return 1 if text.n_tokens < 1_000_000 else 2
 
 
-def suitable_epochs(texts: int) -> int:
-    return int(np.clip(round(25 * (1e4 / texts) ** 0.4), 3, 200))
+def suitable_epochs(texts: int, labels: int) -> int:
+    """More texts need fewer passes, but each label needs some hundred steps of its own."""
+    epochs = max(25 * (1e4 / texts) ** 0.4, min(20, 200 * labels / texts))
+    return int(np.clip(round(epochs), 3, 200))
 
 
 def suitable_alpha(texts_of_a_label: float, epochs: int, objective: str) -> float:
     """Many texts teach a label in smaller steps. Larger ones then only learn the wrong labels by
     heart, of which data with several labels to a text has the most."""
-    power = 0.6 if objective == "one-vs-all" else 0.3
+    power = 0.6 if objective == "one-vs-all" else 0.4
     return round(min(0.25, max(0.25 * (150 / texts_of_a_label) ** power, 0.8 / epochs)), 3)
 
 

@@ -30,8 +30,9 @@ from wordkiln.runtime.threads import Pool
 _IDS_IN_A_STEP = 1 << 23
 _IDS_IN_A_CHUNK = 1 << 14
 _MEAN_INPUT_RATE = 2  # times that of the output rows
-# A row that fewer texts have is slowed again. It could only learn their labels by heart.
-_RARE_SHARE = 1e-3
+# A row that fewer texts have is slowed again. It could only learn their labels by heart. But
+# among many labels even the best clues are rare, so the bar is at most a part of one label's texts.
+_RARE_SHARE, _RARE_SHARE_OF_A_LABEL = 1e-3, 0.08
 _MADE_UP_WEIGHT = 1.5  # so that an update leans towards keeping the old labels
 _NOISE_FOR_A_LABEL = 8  # mean entries in the list from which labels are sampled
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractions of its multiples spread evenly
@@ -104,7 +105,8 @@ class ClassifierJob(ChunkJob[ClassifierWeights]):
         texts = counts[0]
         rates = (1 + np.log1p(texts / np.maximum(counts, 1))) ** 2
         rates *= _MEAN_INPUT_RATE * counts.sum() / (rates @ counts)
-        rates *= counts / (counts + _RARE_SHARE * texts)
+        rare = texts * min(_RARE_SHARE, _RARE_SHARE_OF_A_LABEL / len(weights.labels))
+        rates *= counts / (counts + rare)
         if weights.frozen is not None:
             rates[1 : 1 + len(weights.frozen)] *= 1 - weights.frozen
         return np.asarray(rates, np.float32)

@@ -426,7 +426,7 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         if task.previous:
             chosen |= {name: task.previous.options[name] for name in _STRUCTURE}
         texts += made_up_count(old, texts)
-        chosen["epochs"] = defaults.suitable_epochs(texts)
+        chosen["epochs"] = defaults.suitable_epochs(texts, len(labels))
         chosen["calibrate"] = old is None or old.prior is not None
         objective = self.objective or chosen["objective"]
         alpha = defaults.suitable_alpha(
