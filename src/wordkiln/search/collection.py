@@ -36,6 +36,7 @@ _PAIR_WEIGHT = 0.2  # of two neighbouring words, against a single word
 # Approximate search scores so many texts from the nearest clusters, and so many more by keywords.
 _LEAST_BUDGET, _BUDGET_SHARE = 20_000, 1 / 50
 _KEYWORD_CANDIDATES = 500
+_BUDGETS_WITHOUT_KEYWORDS = 5  # no keyword then finds what lies in a far cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,6 +184,7 @@ class Collection:
         saturation = _K1 * (1 - _B), _K1 * _B / self.mean_length
         for (first, segment), own, mask in zip(self._numbered(), places, allowed, strict=True):
             budget = max(_LEAST_BUDGET, int(_BUDGET_SHARE * segment.n_texts)) + 10 * topn
+            budget *= 1 if method == "hybrid" else _BUDGETS_WITHOUT_KEYWORDS
             if exact or (segment.n_rows if mask is None else np.count_nonzero(mask)) <= budget:
                 budget = 0
             segment.contents.ranker.rank(
