@@ -58,7 +58,7 @@ def numbers_of(name: str, items: Any, index: dict[Key, int]) -> list[int]:
         unknown = (other_spelling(item) for item in items if item not in index)
         numbers.update(index.get(item) for item in unknown if item is not None)
         numbers.discard(None)
-    return sorted(numbers)  # type: ignore[type-var, arg-type]
+    return sorted(numbers)  # type: ignore[arg-type]
 
 
 def distinct(baskets: Dataset) -> Dataset:

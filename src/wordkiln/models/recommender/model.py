@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -260,15 +261,13 @@ class Recommender(Pickled):
         `baskets` is a list of baskets, or any other form that the constructor takes.
         """
         learnt = learnt_of(self)
-        is_list = isinstance(baskets, list | tuple) and files_of(baskets) is None
-        first = next(iter(baskets), ()) if is_list else ()
-        if isinstance(first, str | int | np.integer) and all(
-            each in learnt.vocabulary.index for each in baskets
-        ):
+        index: dict[Any, int] = learnt.vocabulary.index
+        listed = baskets if isinstance(baskets, list | tuple) and not files_of(baskets) else None
+        first = listed[0] if listed else ()
+        if listed and all(isinstance(each, str | Integral) and each in index for each in listed):
             raise OptionError("That is one basket. Call recommend, or put it in a list.")
-        if is_list and not isinstance(first, str | Mapping):
-            index = learnt.vocabulary.index
-            rows = [numbers_of("Each basket", basket, index) for basket in baskets]
+        if listed is not None and not isinstance(first, str | Mapping):
+            rows = [numbers_of("Each basket", basket, index) for basket in listed]
             offsets = np.cumsum([0, *map(len, rows)], dtype=np.int64)
             known = Dataset(np.fromiter(chain.from_iterable(rows), np.int32), offsets)
         else:
