@@ -1,7 +1,7 @@
 """Checks every platform that can be checked from Debian on x86-64, without Docker.
 
 It works on a copy of the working tree, and installs the tools that a stage needs from Debian, PyPI
-and conda-forge. See docs/platforms.md.
+and conda-forge. See docs/limits.md.
 """
 
 import argparse
