@@ -154,7 +154,8 @@ class TextIndex(Pickled):
             read = dataset_of(encoded), encoded.types
             del encoded, counts
             empty = Collection(analyzer, table)
-            next_key, keys = (len(texts), list(range(len(texts)))) if keys is None else (None, keys)
+            next_key = len(texts) if keys is None else None
+            keys = list[Key](range(len(texts))) if keys is None else keys
             with Progress(progress, len(texts), "texts") as bar:
                 collection = empty.adding(texts, keys, self._workers, bar, read)
             if table.keys and not any(
@@ -279,7 +280,7 @@ class TextIndex(Pickled):
         if isinstance(queries, str | Mapping):
             raise OptionTypeError(f"queries must be a list or a Path, not {queries!r:.60}.")
         texts = [text[:] for text in texts_of(queries)]
-        exclude = list(exclude) if isinstance(exclude, Iterator) else exclude  # type: ignore[assignment]
+        exclude = list(exclude) if isinstance(exclude, Iterator) else exclude
         first = next(iter(exclude), None) if isinstance(exclude, Iterable) else None
         if isinstance(first, str) or not isinstance(first, Iterable):
             return self._search(texts, topn, method, among, exclude, None, exact)

@@ -47,7 +47,7 @@ def chosen_weight(
         ranks = np.nonzero(rows == np.arange(len(rows))[:, None])[1]
         return float((1 / np.log2(ranks + 2)).sum()) / len(rows)
 
-    weights = [weight / 2**halvings for halvings in range(_HALVINGS + 1)]
+    weights: list[float] = [weight / 2**halvings for halvings in range(_HALVINGS + 1)]
     scores = list(map(ndcg, weights))
     good_enough = max(scores) - _NOISE
     return round(
