@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from wordkiln._native.kernels import PASSAGE_BLOCK
 from wordkiln.data.dataset import Dataset, Offsets
 from wordkiln.engine.weights import random_stream
+from wordkiln.models.encoder.start import Stems
 from wordkiln.models.encoder.texts import Numbers, Texts
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool
@@ -22,38 +23,60 @@ from wordkiln.vectors.search import nearest
 
 Neighbours = NDArray[np.int32]
 
+_MOST_PASSES, _ENOUGH_EXAMPLES = 8, 200_000
+_FEWEST_SEEN = 32_000  # examples of a kind, in the whole run
+_PAIRS_IN_A_BATCH = 512
 _SHORT_TEXT = 32  # tokens, at most
 _SHORTEST_CROP, _LONGEST_CROP = 8, 32
 _MOST_COMPARED = 16_384  # short texts; the search for neighbours takes the square of this
-_TEXTS_FOR_A_NEIGHBOUR, _MOST_NEIGHBOURS = 100, 20
-_CLOSE = 0.45  # the cosine of neighbours that are rewordings
+_FEWEST_COMPARED = 100
+_TEXTS_FOR_A_NEIGHBOUR, _MOST_NEIGHBOURS = 30, 20
+_MOST_HOPS = 3
+CROWDED = 0.35  # from this `crowding` on, neighbours are rewordings
+
+
+def passes_for(n_examples: int) -> int:
+    """How often to go through that many examples."""
+    return min(_MOST_PASSES, -(-_ENOUGH_EXAMPLES // max(1, n_examples)))
+
+
+def _repeats(n_examples: int, epochs: int) -> int:
+    """Few examples make few batches, so they get more passes."""
+    if not n_examples:
+        return 1
+    return max(1, max(passes_for(n_examples), min(64, _FEWEST_SEEN // n_examples)) // epochs)
 
 
 def short_sample(texts: Texts, seed: int, taught: Numbers) -> Numbers:
     """The short texts among which neighbours are sought. Empty if most texts are long."""
     documents = taught if len(taught) else texts.documents()
     short = documents[texts.lengths[documents] <= _SHORT_TEXT]
-    if 2 * len(short) < len(documents) or len(short) < 2 * _TEXTS_FOR_A_NEIGHBOUR:
+    if 2 * len(short) < len(documents) or len(short) < _FEWEST_COMPARED:
         return short[:0]
     return np.sort(random_stream(seed, 4).permutation(short)[:_MOST_COMPARED])
 
 
-def neighbours_of(
-    vectors: Floats, pool: Pool, most_asked: int | None = None
-) -> tuple[Neighbours, Floats]:
-    """The nearest others of each unit vector, or of an even sample, and their cosines."""
-    count = min(_MOST_NEIGHBOURS, len(vectors) // _TEXTS_FOR_A_NEIGHBOUR)
-    asked = vectors[:: 1 + len(vectors) // most_asked] if most_asked else vectors
-    ones = np.ones(len(vectors), np.float32)
-    batches = [asked[start : start + 128] for start in range(0, len(asked), 128)]
-    found = pool.spread(lambda some: nearest(vectors, ones, some, count + 1), batches)
-    rows, cosines = (np.vstack(parts)[:, 1:] for parts in zip(*found, strict=True))
-    return rows.astype(np.int32), cosines
+def _n_neighbours(n_texts: int) -> int:
+    return min(_MOST_NEIGHBOURS, n_texts // _TEXTS_FOR_A_NEIGHBOUR)
 
 
-def are_crowded(vectors: Floats, pool: Pool) -> bool:
-    """Whether the usual text has close neighbours."""
-    return len(vectors) > 0 and bool(np.median(neighbours_of(vectors, pool, 512)[1]) >= _CLOSE)
+def neighbours_of(vectors: Floats, pool: Pool) -> Neighbours:
+    """The nearest others of each unit vector."""
+    count, ones = _n_neighbours(len(vectors)), np.ones(len(vectors), np.float32)
+    batches = [vectors[start : start + 128] for start in range(0, len(vectors), 128)]
+    found = pool.spread(lambda some: nearest(vectors, ones, some, count + 1)[0], batches)
+    return np.vstack(found)[:, 1:].astype(np.int32)
+
+
+def crowding(stems: Stems, short: Numbers) -> float:
+    """The usual cosine of a short text with its neighbours, by the words that they share."""
+    from scipy.sparse import vstack
+
+    if not len(short):
+        return 0
+    weights = vstack([block for _, block in stems.unit_weights(short)], "csr")
+    cosines = (weights[:: 1 + len(short) // 256] @ weights.T).toarray()
+    return float(np.median(np.sort(cosines)[:, -1 - _n_neighbours(len(short)) : -1]))
 
 
 @dataclass(frozen=True)
@@ -70,32 +93,38 @@ class Batch:
 class Examples:
     """Numbers the examples: the texts to crop, those with neighbours, the pairs, the targets."""
 
-    def __init__(self, texts: Texts, crowded: Numbers, taught: Numbers) -> None:
-        """`crowded` are the texts that have neighbours, and `taught` those that have targets."""
+    def __init__(self, texts: Texts, crowded: Numbers, taught: Numbers, epochs: int) -> None:
+        """`crowded` are the texts that have neighbours, and `taught` those that have targets.
+
+        The usual number of `epochs` suits the crops. An epoch repeats any other kind of example
+        that needs more passes.
+        """
         self.texts, self.crowded, self._taught = texts, crowded, taught
         documents = texts.documents()
         shortest = _SHORT_TEXT + 1 if len(crowded) else 2
         self._cropped = documents[texts.lengths[documents] >= shortest]
-        sizes = len(self._cropped), len(crowded), len(texts.pairs), len(taught)
-        self._starts = np.cumsum([0, *sizes])
+        self._sizes = len(self._cropped), len(crowded), len(texts.pairs), len(taught)
+        repeats = [1, *(_repeats(size, epochs) for size in self._sizes[1:])]
+        self._starts = np.cumsum([0, *np.multiply(self._sizes, repeats)])
+        contrasted = int(self._starts[3]) or len(self)
+        batches = max(-(-contrasted // _PAIRS_IN_A_BATCH), *repeats)
+        #: A batch has at most about `_PAIRS_IN_A_BATCH` pairs, and targets on top of those.
+        self.batch_size = max(1, -(-len(self) // batches))
 
     def __len__(self) -> int:
         return int(self._starts[-1])
-
-    @property
-    def n_contrasted(self) -> int:
-        return int(self._starts[3])
 
     def batch(self, numbers: Numbers, neighbours: Neighbours | None, seed: int) -> Batch:
         texts, random = self.texts, np.random.default_rng(seed)
         numbers = np.sort(numbers)
         kinds = np.split(numbers, np.searchsorted(numbers, self._starts[1:4]))
         crops, near, given, targets = (
-            some - start for some, start in zip(kinds, self._starts, strict=False)
+            (some - start) % max(1, size)
+            for some, start, size in zip(kinds, self._starts, self._sizes, strict=False)
         )
         cropped, pairs = self._cropped[crops], texts.pairs[given]
         if neighbours is not None:
-            others = neighbours[near, random.integers(neighbours.shape[1], size=len(near))]
+            others = _walked(near, neighbours, random)
             pairs = np.vstack([pairs, self.crowded[np.column_stack([near, others])]])
         n_pairs = len(cropped) + len(pairs)
         padded = n_pairs + -n_pairs % PASSAGE_BLOCK
@@ -108,6 +137,15 @@ class Examples:
         bounds[2 * padded :] = texts.bounds(self._taught[targets])
         target_rows = np.append(np.full(2 * padded, -1), targets).astype(np.int32)
         return Batch(texts.passages(bounds), padded, groups, target_rows, len(numbers))
+
+
+def _walked(starts: Numbers, neighbours: Neighbours, random: np.random.Generator) -> Numbers:
+    """Where a few random hops lead. Neighbours' neighbours hold a whole cluster together."""
+    ends, hops = starts, random.integers(_MOST_HOPS, size=len(starts))
+    for hop in range(_MOST_HOPS):
+        chosen = neighbours[ends, random.integers(neighbours.shape[1], size=len(ends))]
+        ends = np.where(hop <= hops, chosen, ends)
+    return ends
 
 
 def _crops(whole: Offsets, random: np.random.Generator) -> tuple[Offsets, Offsets]:

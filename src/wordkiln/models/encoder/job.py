@@ -19,10 +19,9 @@ from wordkiln.runtime.cpu import instruction_set
 from wordkiln.runtime.memory import Floats, in_kernel_layout, row_stride, with_padding
 from wordkiln.runtime.threads import Pool
 
-_PAIRS_IN_A_BATCH = 512
 _PRODUCTS_FOR_A_THREAD = 1 << 24  # fewer are done before a thread has woken
 _SCALE, _SCALE_WITH_NEIGHBOURS = 10, 5  # of the cosines in the softmax
-_TARGET_WEIGHT = 15
+_TARGET_WEIGHT = 15  # of the loss to a teacher's vector, beside 1 for each softmax
 _RENEWAL_EPOCH = 3  # in which neighbours are sought again, with the better table
 
 HeldOut = Callable[[Rows, EncoderWeights, Pool], tuple[Examples, EncoderWeights]]
@@ -38,7 +37,7 @@ class EncoderJob(ChunkJob[EncoderWeights]):
         self._weights = replace(weights, vectors=in_kernel_layout(weights.vectors))
         self._examples, self._held_out = examples, held_out
         self._kernel = self._kernel_for(self._weights)
-        self.plan = Plan.of(config, max(1, len(examples)), _batch_size(examples), unit="examples")
+        self.plan = Plan.of(config, max(1, len(examples)), examples.batch_size, unit="examples")
 
     def train(self, chunk: Chunk, pool: Pool) -> Tally:
         examples, weights = self._examples, self._weights
@@ -48,7 +47,7 @@ class EncoderJob(ChunkJob[EncoderWeights]):
         if is_due and weights.neighbours is not None:
             with single_threaded_blas():
                 vectors = text_vectors(examples.texts, examples.crowded, weights.vectors)
-                weights.neighbours[:] = neighbours_of(vectors, pool)[0]
+                weights.neighbours[:] = neighbours_of(vectors, pool)
         numbers = self.plan.order(chunk.epoch)[chunk.begin : chunk.end]
         batch = examples.batch(numbers, weights.neighbours, chunk.seed)
         return self._run(self._kernel, batch, chunk.rates[0], pool)
@@ -60,7 +59,7 @@ class EncoderJob(ChunkJob[EncoderWeights]):
         examples, weights = self._held_out(data, weights, pool)
         if not len(examples):
             raise CorpusError("No validation text has two words of the vocabulary.")
-        kernel, plan = self._kernel_for(weights), Plan(len(examples), _batch_size(examples))
+        kernel, plan = self._kernel_for(weights), Plan(len(examples), examples.batch_size)
         batches = (
             examples.batch(plan.order(0)[chunk.begin : chunk.end], weights.neighbours, chunk.seed)
             for chunk in plan.chunks(0, 0)
@@ -90,9 +89,3 @@ class EncoderJob(ChunkJob[EncoderWeights]):
         for phase in ENCODER_PHASES if rate else ENCODER_PHASES[:-1]:
             pool.spread(partial(kernel.run, phase), parts)
         return float(losses.sum(dtype=np.float64)), batch.n_examples
-
-
-def _batch_size(examples: Examples) -> int:
-    """Batches are of one size, and those with targets are larger by that many."""
-    batches = max(1, -(-(examples.n_contrasted or len(examples)) // _PAIRS_IN_A_BATCH))
-    return max(1, -(-len(examples) // batches))

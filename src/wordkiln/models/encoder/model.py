@@ -21,7 +21,7 @@ from wordkiln.limits import MAX_VECTOR_SIZE, MAX_VOCABULARY
 from wordkiln.models.base import DescentModel
 from wordkiln.models.embeddings import WarmStartModel
 from wordkiln.models.encoder.job import EncoderJob
-from wordkiln.models.encoder.preparation import Preparation
+from wordkiln.models.encoder.preparation import Preparation, usual_epochs
 from wordkiln.models.encoder.sources import Rows, Sources, names_columns
 from wordkiln.models.encoder.teachers import KnownVectors, teacher_of
 from wordkiln.models.encoder.weights import EncoderWeights
@@ -34,7 +34,6 @@ from wordkiln.runtime.threads import Pool
 from wordkiln.vectors.keyed import table_of
 
 _USUAL_VECTOR_SIZE = 256
-_MOST_EPOCHS, _ENOUGH_EXAMPLES = 8, 200_000
 _MOST_TEACHER_WORDS = 30_000
 
 
@@ -146,7 +145,8 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
         return Sources(corpus, column, pipeline, None, teacher)
 
     def _constructor_call(self, kind: Any, options: dict[str, Any]) -> Call:
-        return partial(kind, **options | self._source.picklable())
+        self._source = self._source.with_lists()
+        return partial(kind, **options | self._source.given)
 
     def _data_of(self, source: Sources) -> tuple[Data, Pipeline | None]:
         return source.read(self.workers, self.teacher_texts, self.seed)
@@ -176,36 +176,39 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
             size = task.old_weights.vectors.shape[1]
         elif self.init is not None:
             size = self.init.vector_size
-        n_texts = max(rows.n_rows, len(rows.ids) // 256)
-        epochs = min(_MOST_EPOCHS, -(-_ENOUGH_EXAMPLES // n_texts))
-        return {"vector_size": size, "epochs": epochs, **self._rates(0.2, 0)}
+        return {"vector_size": size, "epochs": usual_epochs(rows), **self._rates(0.2, 0)}
 
     def _starting_weights(self, task: Task[EncoderWeights]) -> EncoderWeights:
-        words, teacher = len(task.vocabulary), cast(Rows, task.data).teacher
+        words, rows = len(task.vocabulary), cast(Rows, task.data)
         advice = "Lower vector_size or max_final_vocab."
-        require_memory(12 * words * self.vector_size, "The table", advice)
+        require_memory(16 * words * self.vector_size, "The table", advice)
         vectors, warm = kernel_rows(words, self.vector_size), self._warm_start(task)
         vectors[warm.rows] = warm.vectors
         weights = EncoderWeights(vectors, warm.frozen)
         if old := task.old_weights:
             vectors[: len(old.vectors)] = old.vectors
             weights = replace(old.copy(), vectors=vectors, frozen=warm.frozen)
-        return replace(weights, teacher_name=(teacher and teacher.name) or weights.teacher_name)
+        name = rows.teacher.name if rows.teacher else weights.teacher_name
+        return replace(weights, teacher_name=name, n_pairs=weights.n_pairs + rows.n_pairs)
 
     def _preparing(
         self, task: Task[EncoderWeights], weights: EncoderWeights, progress: bool | None
     ) -> Iterator[EncoderWeights]:
-        is_warm = task.previous is not None or self.init is not None
-        self._preparation = Preparation(cast(Rows, task.data), task.vocabulary, is_warm, self.seed)
+        is_first = task.previous is None
+        start = {"is_first": is_first, "is_warm": not is_first or self.init is not None}
+        self._preparation = Preparation(cast(Rows, task.data), task.vocabulary, self.seed, **start)
         with Pool(self.workers) as pool:
             yield from self._preparation.steps(weights, self._shares(task, weights), pool, progress)
 
     def _shares(self, task: Task[EncoderWeights], weights: EncoderWeights) -> Floats:
         """A factor on each word's learning rate."""
-        shares = np.ones(len(task.vocabulary), np.float32)
+        shares, rows = np.ones(len(task.vocabulary), np.float32), cast(Rows, task.data)
         if task.previous and task.scale_rates_by_share:
             before = task.previous.vocabulary.counts
             shares[: len(before)] = 1 - before / task.vocabulary.counts[: len(before)].clip(1)
+            # Pairs and a teacher say what texts alone do not, so they count against their own kind.
+            is_first_taught = rows.teacher is not None and weights.teacher_axes is None
+            shares = shares.clip(1 if is_first_taught else rows.n_pairs / max(1, weights.n_pairs))
         if (held := self._held(task, weights.frozen)) is not None:
             shares[held] = 0
         return shares

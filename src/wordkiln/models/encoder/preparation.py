@@ -4,10 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.errors import CorpusError, OptionError
-from wordkiln.models.encoder.examples import Examples, are_crowded, neighbours_of, short_sample
+from wordkiln.models.encoder.examples import (
+    CROWDED,
+    Examples,
+    crowding,
+    neighbours_of,
+    passes_for,
+    short_sample,
+)
 from wordkiln.models.encoder.sources import Rows
 from wordkiln.models.encoder.start import (
     Stems,
@@ -17,20 +25,32 @@ from wordkiln.models.encoder.start import (
     typical_length,
 )
 from wordkiln.models.encoder.teaching import Lesson, narrowing, require_width, rotation_onto
-from wordkiln.models.encoder.texts import Texts
+from wordkiln.models.encoder.texts import LONGEST_TEXT, Numbers, Texts
 from wordkiln.models.encoder.weights import EncoderWeights
 from wordkiln.runtime.blas import single_threaded_blas
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool
 from wordkiln.vectors.search import unit_rows
 
+_KEPT_OF_LENGTH = 0.25  # the power of a given row's own length
+_IDF_POWER = 0.75
+_IDF_POWER_IF_CROWDED = 0.5  # among rewordings, a rare word is mostly another way to say a thing
+
+
+def usual_epochs(rows: Rows) -> int:
+    return passes_for(max(rows.n_rows, len(rows.ids) // LONGEST_TEXT))
+
 
 class Preparation:
-    """`is_warm` says that the table has trained rows already, from `init` or an earlier run."""
+    """`is_first` is false in an update. `is_warm` says that the table has trained rows already,
+    from `init` or from an earlier run."""
 
-    def __init__(self, rows: Rows, vocabulary: Vocabulary, is_warm: bool, seed: int) -> None:
+    def __init__(
+        self, rows: Rows, vocabulary: Vocabulary, seed: int, *, is_first: bool, is_warm: bool
+    ) -> None:
         self._vocabulary, self._is_warm, self._seed = vocabulary, is_warm, seed
-        self._texts = Texts(rows, vocabulary)
+        self._is_first = is_first
+        self._texts, self._usual_epochs = Texts(rows, vocabulary), usual_epochs(rows)
         self._lesson = Lesson.of(rows, self._texts, vocabulary, not is_warm)
         self._short = short_sample(self._texts, seed, self._lesson.texts)
         self._held_out: tuple[Preparation, Floats | None] | None = None
@@ -49,9 +69,6 @@ class Preparation:
                 yield (weights := replace(weights, answers=answers))
         with single_threaded_blas():
             weights = self._started(weights, shares, pool)
-            vectors = text_vectors(self._texts, self._short, weights.vectors)
-            if are_crowded(vectors, pool):
-                weights = self._with_neighbours(weights, pool)
         yield weights
 
     def examples(self, weights: EncoderWeights) -> Examples:
@@ -60,14 +77,14 @@ class Preparation:
         n_neighbours = 0 if weights.neighbours is None else len(weights.neighbours)
         if (n_neighbours, n_targets) != (len(crowded), len(self._lesson.texts)):
             raise OptionError("The checkpoint does not fit these texts. Delete it.")
-        return Examples(self._texts, crowded, self._lesson.texts)
+        return Examples(self._texts, crowded, self._lesson.texts, self._usual_epochs)
 
     def held_out(
         self, rows: Rows, weights: EncoderWeights, pool: Pool
     ) -> tuple[Examples, EncoderWeights]:
         """The same kinds of example for validation texts, with their targets and neighbours."""
         if self._held_out is None:
-            other = Preparation(rows, self._vocabulary, True, self._seed)
+            other = Preparation(rows, self._vocabulary, self._seed, is_first=False, is_warm=True)
             answers = [None, *other._lesson.answers(None, pool, False)] if rows.teacher else [None]
             self._held_out = other, None if answers[-1] is None else _targets(answers[-1], weights)
         other, targets = self._held_out
@@ -84,19 +101,36 @@ class Preparation:
                 raise CorpusError("No text has a word of the vocabulary.")
             return replace(weights, squares=np.zeros_like(shares), rates=np.zeros_like(shares))
         stems = Stems(self._texts, self._vocabulary, pool)
-        if self._is_warm:
-            place_new_words(table, self._texts, stems, counts * (shares > 0), self._seed)
-        else:
+        if not self._is_warm:
             table[:] = stems.latent_rows(table.shape[1], self._seed)
         if weights.answers is not None:
             weights = self._taught(weights, weights.answers, stems, pool)
-        if self._is_warm:
-            rates = row_lengths(table)
+        new = np.flatnonzero((row_lengths(table) == 0) & (counts > 0) & (shares > 0))
+        if self._is_warm and len(new):
+            directions = self._directions_of_texts(weights, stems)[new]
+            place_new_words(table, new, directions, stems, counts, self._seed)
+        is_crowded = crowding(stems, self._short) >= CROWDED
+        power = _IDF_POWER_IF_CROWDED if is_crowded else _IDF_POWER
+        if not self._is_warm:
+            rates = _set_lengths(table, stems.idf, power, counts)
         else:
-            table *= stems.lengths[:, None]
-            table /= typical_length(row_lengths(table), counts)
-            rates = stems.lengths / np.float32(typical_length(stems.lengths, counts))
+            if self._is_first:
+                _lean_to_rarity(table, stems.idf**power, counts, shares > 0)
+            rates = row_lengths(table)
+        if is_crowded:
+            weights = self._with_neighbours(weights, pool)
         return replace(weights, squares=np.zeros_like(rates), rates=rates * shares)
+
+    def _directions_of_texts(self, weights: EncoderWeights, stems: Stems) -> Floats:
+        """For each word, where its texts lie by the table so far, and by the teacher."""
+        table, numbers = weights.vectors, self._texts.distinct
+        width = table.shape[1]
+        directions = stems.mean_directions(
+            numbers, lambda span: text_vectors(self._texts, numbers[span], table), width
+        )
+        if (targets := weights.targets) is not None:
+            directions += stems.mean_directions(self._lesson.texts, targets.__getitem__, width)
+        return directions
 
     def _taught(
         self, weights: EncoderWeights, answers: Floats, stems: Stems, pool: Pool
@@ -127,7 +161,25 @@ class Preparation:
             vectors = text_vectors(self._texts, self._short, weights.vectors)
         else:
             vectors = weights.targets[np.searchsorted(self._lesson.texts, self._short)]
-        return replace(weights, neighbours=neighbours_of(vectors, pool)[0])
+        return replace(weights, neighbours=neighbours_of(vectors, pool))
+
+
+def _set_lengths(table: Floats, idf: Floats, power: float, counts: Numbers) -> Floats:
+    """Give each row a weighted geometric mean of its `idf` and its length so far, such that
+    a typical token has 1. Returns the rows' learning rates, which follow their rarity."""
+    rates, explained = idf**power, row_lengths(table)
+    lengths = rates * explained ** (1 - power)
+    table *= (lengths / explained.clip(1e-20) / typical_length(lengths, counts))[:, None]
+    return rates / np.float32(typical_length(rates, counts))
+
+
+def _lean_to_rarity(
+    table: Floats, idf: Floats, counts: Numbers, is_free: NDArray[np.bool_]
+) -> None:
+    """A table from elsewhere does not know which words are rare in these texts."""
+    before, lengths = row_lengths(table), idf * row_lengths(table) ** _KEPT_OF_LENGTH
+    lengths *= typical_length(before, counts) / typical_length(lengths, counts)
+    table *= np.where(is_free, lengths / before.clip(1e-20), 1)[:, None]
 
 
 def _targets(answers: Floats, weights: EncoderWeights) -> Floats:

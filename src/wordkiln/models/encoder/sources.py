@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
-from functools import partial
+from numbers import Number
 from random import Random
 from typing import Any
 
@@ -25,6 +26,7 @@ from wordkiln.data.dataset import Offsets, row_bounds
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.encoding.ids import Ids
 from wordkiln.data.pipeline import Pipeline
+from wordkiln.data.sources.frames import is_missing
 from wordkiln.data.sources.texts import Text, texts_and_cells, texts_of
 from wordkiln.data.vocabulary import merged_counts
 from wordkiln.errors import CorpusError, OptionError, OptionTypeError
@@ -53,6 +55,10 @@ class Rows:
     def n_rows(self) -> int:
         return len(self.bounds) - 1
 
+    @property
+    def n_pairs(self) -> int:
+        return (self.n_rows - self.n_texts) // 2
+
     def checksum(self) -> int:
         of_teacher = self.teacher.checksum() if self.teacher else 0
         return zlib.crc32(self.bounds[self.n_texts :].data, zlib.crc32(self.ids.data, of_teacher))
@@ -79,30 +85,20 @@ class _Sample:
         return {row: text for row, text in sorted(self._kept) if text.strip()}
 
 
-def names_columns(pairs: object) -> bool:
+def names_columns(pairs: Any) -> bool:
     """Whether `pairs` is the names or the positions of two columns."""
     is_two = isinstance(pairs, tuple | list) and len(pairs) == 2
-    return is_two and all(isinstance(name, str | int) for name in pairs)  # type: ignore[attr-defined]
+    return is_two and all(isinstance(name, str | int) for name in pairs)
 
 
-def _sides(
-    pairs: Any, columns: tuple[Column, Column] | None, encoding: str | None
-) -> Iterator[Text]:
+def _sides(pairs: Any) -> Iterator[Any]:
     """The first and the second text of each pair, in turn."""
-    if columns or isinstance(pairs, str | os.PathLike) or hasattr(pairs, "columns"):
-        first, second = columns or (0, 1)
-        rows = texts_and_cells(pairs, first, [second], encoding=encoding)
-        pairs = ((text, cells[0]) for text, cells in rows)
-
-    def flattened() -> Iterator[Any]:
-        for number, pair in enumerate(pairs.items() if isinstance(pairs, Mapping) else pairs, 1):
-            if isinstance(pair, str | bytes | Mapping) or not isinstance(pair, Sized | Iterable):
-                raise OptionTypeError(f"Pair {number:,} must be two texts, not {pair!r:.60}.")
-            if len(pair := list(pair)) != 2:  # type: ignore[arg-type]
-                raise OptionError(f"Pair {number:,} must be two texts, and it has {len(pair)}.")
-            yield from pair
-
-    return texts_of(flattened())
+    for number, pair in enumerate(pairs.items() if isinstance(pairs, Mapping) else pairs, 1):
+        if isinstance(pair, str | bytes | Mapping | Set) or not isinstance(pair, Iterable):
+            raise OptionTypeError(f"Pair {number:,} must be two texts, not {pair!r:.60}.")
+        if len(sides := list(pair)) != 2:
+            raise OptionError(f"Pair {number:,} must be two texts, and it has {len(sides)}.")
+        yield from sides
 
 
 class Sources:
@@ -116,37 +112,38 @@ class Sources:
         pairs: Any = None,
         teacher: Any = None,
     ) -> None:
-        """`pipeline` says how to cut texts that are no `Corpus`."""
+        """`pipeline` says how to cut the texts, unless they are a `Corpus`, which has its own."""
         self.given = {"corpus": corpus, "column": column, "pairs": pairs, "teacher": teacher}
         self._pipeline, self._teacher = pipeline, teacher_of(teacher)
         self._result: tuple[Rows, Pipeline] | None = None
         self._was_started = False
+        if corpus is None and pairs is None:
+            raise OptionError("There is nothing to learn from. Give texts, pairs= or both.")
         if pairs is not None and not isinstance(pairs, Iterable | os.PathLike):
             raise OptionTypeError(f"pairs must be a list of pairs of texts, not {pairs!r:.60}.")
+        if isinstance(corpus, Corpus) and column is not None:
+            raise OptionError("A Corpus has its column already. Pass column= to Corpus() instead.")
+        waiting = unread(corpus) if isinstance(corpus, Corpus) else None
+        self._reading = waiting.reading if waiting else None
+        self._table = waiting.source if waiting else corpus
+        is_listed = isinstance(corpus, list | tuple)
+        has_texts = corpus is not None and not (pairs is not None and is_listed and not corpus)
         if names_columns(pairs):
-            table = unread(corpus).source if isinstance(corpus, Corpus) else corpus  # type: ignore[union-attr]
-            if table is None or (isinstance(table, list | tuple) and isinstance(table[0], str)):
+            has_strings = is_listed and has_texts and isinstance(corpus[0], str)
+            if has_strings or not has_texts or isinstance(self._table, Corpus):
                 raise OptionError(
                     f"pairs={pairs!r:.60} names two columns, but the corpus is no table. To give "
                     "one pair of texts, put it in a list."
                 )
-        has_texts = corpus is not None and not (isinstance(corpus, list | tuple) and not corpus)
-        if corpus is None and pairs is None:
-            raise OptionError("There is nothing to learn from. Give texts, pairs= or both.")
-        if isinstance(corpus, Corpus) and column is not None:
-            raise OptionError("A Corpus has its column already. Pass column= to Corpus() instead.")
-        self._corpus: Corpus | None = None
-        if isinstance(corpus, Corpus):
-            self._corpus = corpus
-        elif pairs is None or (has_texts and not (names_columns(pairs) and column is None)):
+            has_texts = (waiting.reading.column if waiting else column) is not None
+        self._corpus: Corpus | None = corpus if has_texts else None
+        if has_texts and not isinstance(corpus, Corpus):
             self._corpus = corpus_like(corpus, pipeline, column=column)
 
-    def picklable(self) -> dict[str, Any]:
-        """The arguments, with lists in place of iterators."""
+    def with_lists(self) -> Sources:
+        """With lists in place of iterators, which cannot be pickled. These sources are used up."""
         lists = {name: list(it) for name, it in self.given.items() if isinstance(it, Iterator)}
-        if lists and not self._was_started:
-            self.__init__(**self.given | lists, pipeline=self._pipeline)  # type: ignore[misc]
-        return self.given
+        return Sources(**self.given | lists, pipeline=self._pipeline) if lists else self
 
     def read(self, workers: int | None, most_taught: int, seed: int) -> tuple[Rows, Pipeline]:
         if self._result is None:
@@ -160,65 +157,79 @@ class Sources:
         return self._result
 
     def _read(self, workers: int | None, most_taught: int, seed: int) -> tuple[Rows, Pipeline]:
-        teacher, pairs, corpus = self._teacher, self.given["pairs"], self._corpus
+        teacher, pipeline, parts = self._teacher, self._pipeline, list[Encoded]()
         needs_strings = teacher is not None and not isinstance(teacher, KnownVectors)
         sample = _Sample(most_taught, seed) if needs_strings else None
-        waiting = unread(corpus) if corpus else None
-        encoding = waiting.reading.encoding if waiting else None
-        columns = None
-        if names_columns(pairs):
-            columns, pairs = tuple(pairs), self.given["corpus"]
-            pairs = waiting.source if waiting and pairs is corpus else pairs
-            if waiting and waiting.reading.column is None:
-                corpus = None  # it only says how the table is read
-        pipeline, parts = self._pipeline, list[Encoded]()
-        if corpus:
-            text, pipeline = self._read_corpus(corpus, sample, workers)
+        if self._corpus:
+            text, pipeline = self._read_corpus(self._corpus, sample, workers)
             parts.append(text)
-        bounds = [row_bounds(part) for part in parts]
-        n_texts = len(bounds[0]) - 1 if parts else 0
-        if pairs is not None:
-            sides = _sides(pairs, columns, encoding)
-            tokenizer = waiting.reading.tokenizer if waiting else "words"
-            numbered = enumerate(sample.watch(sides) if sample else sides, 1)
-            text, pipeline = encode_rows(numbered, pipeline, tokenizer=tokenizer, workers=workers)
-            if not text.n_tokens:
-                raise CorpusError("The pairs are empty: they have no tokens. Check pairs=.")
+        if self.given["pairs"] is not None:
+            sides = texts_of(_sides(self._pairs()))
+            text, pipeline = self._encoded("The pairs are", sides, pipeline, sample, workers)
             parts.append(text)
-            bounds.append(row_bounds(text))
         assert pipeline
-        rows = replace(_joined(parts, bounds), n_texts=n_texts, teacher=teacher)
+        bounds = [row_bounds(part) for part in parts]
+        n_texts = len(bounds[0]) - 1 if self._corpus else 0
+        taught = sample.by_row() if sample else {}
         if isinstance(teacher, KnownVectors):
-            taught = teacher.rows_to_use(n_texts, most_taught, seed)
-            return replace(rows, taught=dict.fromkeys(taught, "")), pipeline
-        return replace(rows, taught=sample.by_row() if sample else {}), pipeline
+            taught = dict.fromkeys(teacher.rows_to_use(n_texts, most_taught, seed), "")
+        rows = replace(_joined(parts, bounds), n_texts=n_texts, teacher=teacher, taught=taught)
+        return rows, pipeline
+
+    def _pairs(self) -> Any:
+        pairs, table, columns = self.given["pairs"], self.given["pairs"], (0, 1)
+        if names_columns(pairs):
+            table, columns = self._table, pairs
+        elif not (isinstance(pairs, str | os.PathLike) or hasattr(pairs, "columns")):
+            return pairs
+        encoding = self._reading.encoding if self._reading else None
+        rows = texts_and_cells(table, columns[0], columns[1:], encoding=encoding)
+        return ((first, _cell_text(cells[0])) for first, cells in rows)
 
     def _read_corpus(
         self, corpus: Corpus, sample: _Sample | None, workers: int | None
     ) -> tuple[Encoded, Pipeline]:
-        waiting, wanted = unread(corpus), self._pipeline
-        static = wanted and isinstance(wanted.tokenizer, StaticTokenizer)
-        if waiting and not (waiting.has_phrases and corpus is self.given["corpus"]):
+        """A teacher reads the texts as they were written, which a corpus does not keep. And the
+        rows of a static model fit no other tokenizer than its own."""
+        waiting, is_ours = unread(corpus), corpus is not self.given["corpus"]
+        is_static = _is_static(self._pipeline)
+        if waiting and (self._teacher or is_static) and (is_ours or not waiting.has_phrases):
             reading = waiting.reading
-            like = wanted if static or corpus is not self.given["corpus"] else None
-            if self._teacher or (static and reading.tokenizer is not wanted.tokenizer):  # type: ignore[union-attr]
-                # A teacher reads the texts as they were written, and counts empty lines as rows.
-                texts = texts_of(waiting.source, reading.column, encoding=reading.encoding)
-                encode = partial(encode_rows, tokenizer=reading.tokenizer, workers=workers)
-                found = encode(enumerate(sample.watch(texts) if sample else texts, 1), like)
-                if not found[0].n_tokens:
-                    raise CorpusError("The corpus is empty: it has no tokens. Check the source.")
-                return found
+            texts = texts_of(waiting.source, reading.column, encoding=reading.encoding)
+            like = self._pipeline if is_ours or is_static else None
+            return self._encoded("The corpus is", texts, like, sample, workers)
         text, pipeline = encoded_of(corpus, workers), pipeline_of(corpus)
-        if static and not isinstance(pipeline.tokenizer, StaticTokenizer):
+        if is_static and not _is_static(pipeline):
             raise OptionError(
                 "The vectors to start from have a tokenizer of their own, and this Corpus was cut "
                 "by another. Give the texts themselves."
             )
         if sample:
-            for _ in sample.watch(corpus.rows()):
-                pass
+            deque(sample.watch(corpus.rows()), maxlen=0)
         return text, pipeline
+
+    def _encoded(
+        self,
+        subject: str,
+        texts: Iterable[Text],
+        pipeline: Pipeline | None,
+        sample: _Sample | None,
+        workers: int | None,
+    ) -> tuple[Encoded, Pipeline]:
+        numbered = enumerate(sample.watch(texts) if sample else texts, 1)
+        tokenizer = self._reading.tokenizer if self._reading else "words"
+        text, pipeline = encode_rows(numbered, pipeline, tokenizer=tokenizer, workers=workers)
+        if not text.n_tokens:
+            raise CorpusError(f"{subject} empty: there are no tokens. Check the source.")
+        return text, pipeline
+
+
+def _cell_text(cell: Any) -> Any:
+    return "" if is_missing(cell) else str(cell) if isinstance(cell, Number) else cell
+
+
+def _is_static(pipeline: Pipeline | None) -> bool:
+    return pipeline is not None and isinstance(pipeline.tokenizer, StaticTokenizer)
 
 
 def _joined(parts: list[Encoded], bounds: list[Offsets]) -> Rows:

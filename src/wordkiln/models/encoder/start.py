@@ -3,7 +3,7 @@ from how rare the word is. That alone ranks about as well as a trained table."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,14 +16,12 @@ from wordkiln.engine.weights import fill_evenly
 from wordkiln.models.encoder.texts import Numbers, Texts
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool
-from wordkiln.vectors.search import inverse_norms, unit_rows
+from wordkiln.vectors.search import unit_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _ROWS_IN_A_TASK = 2048
-_IDF_POWER = 0.75
-_EVENING = 0.75  # at 1 all latent rows would have one length, and at 0 they keep their own
 _NOISE = 0.7  # in the direction of a new word, beside 1 for its texts
 
 
@@ -67,14 +65,14 @@ class Stems:
         for _, counts in texts.count_blocks(texts.distinct, self.of_word):
             holders += np.bincount(counts.indices, minlength=len(holders))
         self._idf = np.log1p((len(texts.distinct) - holders + 0.5) / (holders + 0.5))
-        #: The length that suits each word's row.
-        self.lengths: Floats = (self._idf**_IDF_POWER).astype(np.float32)[self.of_word]
+        #: The inverse document frequency of each word's stem.
+        self.idf: Floats = self._idf.astype(np.float32)[self.of_word]
 
     def latent_rows(self, width: int, seed: int) -> Floats:
         """Each word's row by latent semantic analysis, with one step of the power method.
 
         It stops short of the exact axes, which would keep only the broad topics. The randomness
-        that remains tells rare words apart.
+        that remains tells rare words apart. The better the axes explain a word, the longer its row.
         """
         probes = np.empty((len(self._idf), width), np.float32)
         fill_evenly(probes, 1, (seed, 2), self._pool.workers)
@@ -90,8 +88,6 @@ class Stems:
 
         def whiten(span: slice) -> None:
             rows[span] = rows[span] @ whitening
-            # A word that the axes explain badly keeps a shorter row.
-            rows[span] *= inverse_norms(rows[span])[:, None] ** np.float32(_EVENING)
 
         self._pool.spread(whiten, _spans(len(rows)))
         return rows[self.of_word]
@@ -107,13 +103,18 @@ class Stems:
         self, numbers: Numbers, vectors_of: Callable[[slice, csr_array], Floats], width: int
     ) -> Floats:
         sums = np.zeros((len(self._idf), width), np.float32)
+        for span, weights in self.unit_weights(numbers):
+            _add_product(sums, weights.T.tocsr(), vectors_of(span, weights), self._pool)
+        return sums
+
+    def unit_weights(self, numbers: Numbers) -> Iterator[tuple[slice, csr_array]]:
+        """For a run of these texts at a time, their TF-IDF vectors at length 1."""
         for span, weights in self._texts.count_blocks(numbers, self.of_word):
             weights.data = (np.log1p(weights.data) * self._idf[weights.indices]).astype(np.float32)
             squares = np.append(0, np.square(weights.data).cumsum(dtype=np.float64))
             norms = np.sqrt(np.diff(squares[weights.indptr])).astype(np.float32)
             weights.data /= np.repeat(norms.clip(1e-9), np.diff(weights.indptr))
-            _add_product(sums, weights.T.tocsr(), vectors_of(span, weights), self._pool)
-        return sums
+            yield span, weights
 
 
 def text_vectors(texts: Texts, numbers: Numbers, table: Floats) -> Floats:
@@ -124,7 +125,7 @@ def text_vectors(texts: Texts, numbers: Numbers, table: Floats) -> Floats:
     return unit_rows(vectors)
 
 
-def typical_length(lengths: Floats, counts: NDArray[np.int64]) -> float:
+def typical_length(lengths: Floats, counts: Numbers) -> float:
     """The root mean square of the rows' lengths, over running text."""
     return float(np.sqrt((counts * np.square(lengths, dtype=np.float64)).sum() / counts.sum())) or 1
 
@@ -134,28 +135,22 @@ def row_lengths(table: Floats) -> Floats:
 
 
 def place_new_words(
-    table: Floats, texts: Texts, stems: Stems, counts: NDArray[np.int64], seed: int
+    table: Floats, new: Numbers, directions: Floats, stems: Stems, counts: Numbers, seed: int
 ) -> None:
-    """Fill the zero rows of a table whose other rows are trained.
+    """Fill the `new` rows, which are zero, of a table whose other rows are trained.
 
-    A new word points towards its texts, towards the known words of its stem, and a little at
-    random, so that it differs from other new words. It gets the length of the rarest known words.
+    A new word copies a known word of its stem. Any other points along its `directions`, and a
+    little at random, so that it differs from other new words. It is about as long as rare words.
     """
-    lengths, width = row_lengths(table), table.shape[1]
-    new, old = np.flatnonzero((lengths == 0) & (counts > 0)), np.flatnonzero(lengths)
-    if not len(new):
-        return
-    numbers = texts.distinct
-    directions = stems.mean_directions(
-        numbers, lambda span: text_vectors(texts, numbers[span], table), width
-    )[new]
+    lengths = row_lengths(table)
+    old = np.flatnonzero(lengths)
     noise = np.empty_like(directions)
     fill_evenly(noise, 1, (seed, 3, len(table)), 1)
-    directions += _NOISE * unit_rows(noise)
+    directions = unit_rows(directions) + _NOISE * unit_rows(noise)
     seen = old[counts[old] > 0] if counts[old].any() else old
     rarest = seen[counts[seen] <= np.median(counts[seen])] if len(seen) else seen
     length = np.median(lengths[rarest]) if len(rarest) else 1
-    shares = stems.lengths[new] / stems.lengths[new].max()
+    shares = stems.idf[new] / stems.idf[new].max()
     table[new] = unit_rows(directions) * (length * shares)[:, None]
     relative = np.full(len(table), -1)
     relative[stems.of_word[old[::-1]]] = old[::-1]

@@ -213,8 +213,16 @@ def _fetched(name: str, patterns: list[str]) -> Path:
     """The folder in the hub's own cache that has those of the model's files."""
     hub, match = import_extra("huggingface_hub", "teacher"), _HUB_NAME.fullmatch(name)
     assert match
+
+    class Bar(import_extra("huggingface_hub.utils", "teacher").tqdm):  # type: ignore[misc]
+        """Shown only on a terminal, and only for a download that takes a while."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": None, "delay": 2})
+
     try:
-        return Path(hub.snapshot_download(match[1], revision=match[2], allow_patterns=patterns))
+        options = {"revision": match[2], "allow_patterns": patterns, "tqdm_class": Bar}
+        return Path(hub.snapshot_download(match[1], **options))
     except Exception as error:  # its HTTP libraries have errors of no common kind
         reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise DownloadError(

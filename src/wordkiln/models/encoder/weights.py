@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from wordkiln.engine.weights import Mask, Weights, read_frozen
 from wordkiln.formats.kiln import KilnFile
+from wordkiln.runtime.checks import Whole
 from wordkiln.runtime.memory import Floats, compacted
 
 
@@ -17,6 +18,7 @@ from wordkiln.runtime.memory import Floats, compacted
 class EncoderWeights(Weights):
     vectors: Floats
     frozen: Mask | None = None
+    n_pairs: int = 0  # that it has learnt from
     # A teacher's vector v becomes the target (v - teacher_mean) @ teacher_axes, in updates too.
     teacher_name: str | None = None
     teacher_mean: Floats | None = None
@@ -32,11 +34,11 @@ class EncoderWeights(Weights):
     neighbours: NDArray[np.int32] | None = None  # for each sampled short text, others of the sample
 
     def metadata(self) -> dict[str, Any]:
-        return {"teacher": self.teacher_name} if self.teacher_name else {}
+        return {"teacher": self.teacher_name, "pairs": self.n_pairs}
 
     def finished(self) -> Self:
         teacher = self.teacher_name, self.teacher_mean, self.teacher_axes
-        return type(self)(compacted(self.vectors), self.frozen, *teacher)
+        return type(self)(compacted(self.vectors), self.frozen, self.n_pairs, *teacher)
 
     @classmethod
     def from_file(cls, file: KilnFile, words: int, width: int) -> Self:
@@ -49,10 +51,13 @@ class EncoderWeights(Weights):
             raise file.damaged("its teacher has no name")
         if neighbours is not None and ((neighbours < 0) | (neighbours >= len(neighbours))).any():
             raise file.damaged("a neighbour is out of range")
+        with file.interpreting():
+            n_pairs = Whole(0)("pairs", file.metadata["pairs"])
         squares = optional("squares", np.float32, words)
         return cls(
             file.array("vectors", np.float32, words, width),
             read_frozen(file, words),
+            n_pairs,
             name,
             mean,
             None if mean is None else file.array("teacher_axes", np.float32, len(mean), width),
