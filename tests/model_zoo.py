@@ -21,6 +21,8 @@ ZOO = {
     "fasttext": ("FastText", {**_WORD2VEC, "bucket": 5000}),
     "dbow": ("Doc2Vec", {**_WORD2VEC, "epochs": 8}),
     "dm": ("Doc2Vec", {**_WORD2VEC, "architecture": "dm"}),
+    # At its usual rate it would spend its few dimensions on telling one topic's texts apart.
+    "encoder": ("TextEncoder", {"vector_size": 4, "epochs": 6, "alpha": 0.03, "min_count": 5}),
     "glove": ("GloVe", {"vector_size": 8, "epochs": 20}),
     "neural": ("NeuralLM", {"vector_size": 8, "epochs": 8}),
     "ppmi": ("PPMI", {"vector_size": 4}),

@@ -29,6 +29,7 @@ def objects():
     models = {
         "word2vec": wk.Word2Vec(corpus, objective="hierarchical", negative=2, **small, **frozen),
         "fasttext": wk.FastText(corpus, bucket=40, **small),
+        "encoder": wk.TextEncoder(corpus, teacher=np.eye(len(TEXT)), **small),
         "glove": wk.GloVe(corpus, **small),
         "ppmi": wk.PPMI(corpus, **small),
         "lsa": wk.LSA(corpus, **small),
@@ -44,7 +45,7 @@ def objects():
 
 def facts(thing):
     """What a user can see of it: (exact values, numbers)."""
-    exact, numbers = {}, []
+    exact, numbers, one_sided = {}, [], wk.LSA | wk.Classifier | wk.TextEncoder
     if isinstance(thing, wk.Corpus):
         return {"sentences": list(thing), "phrases": thing.phrases}, numbers
     if hasattr(thing, "history"):
@@ -55,7 +56,7 @@ def facts(thing):
         numbers += [*thing.thresholds.values(), *dict(thing.predict("", topn=3)).values()]
     if hasattr(thing, "predict"):
         numbers += [chance for _, chance in thing.predict("New York has", topn=3)]
-    if hasattr(thing, "embedding") and not isinstance(thing, wk.LSA | wk.Classifier):
+    if hasattr(thing, "embedding") and not isinstance(thing, one_sided):
         numbers += thing.embedding("output").vectors.ravel().tolist()
     if isinstance(vectors := getattr(thing, "wv", thing), wk.KeyedVectors):
         exact["keys"] = vectors.index_to_key

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from wordkiln.cli.common import json_option, print_json, print_line
+from wordkiln.cli.encoders import encoder_arguments, encoder_flags
 from wordkiln.cli.files import FORMATS, check_output, typed_key
 from wordkiln.cli.graphs import graph_flags, open_walks, walk_options
 from wordkiln.cli.models import (
@@ -18,14 +19,14 @@ from wordkiln.cli.models import (
     save_model,
 )
 from wordkiln.cli.texts import open_corpus, progress_option, reading_options, text_files
-from wordkiln.data.corpus import Corpus, pipeline_of
+from wordkiln.data.corpus import Corpus, pipeline_of, unread
 from wordkiln.data.phrases import Phrases
 from wordkiln.data.tokenizers import NAMED
 from wordkiln.models.base import Model, state_of
 from wordkiln.models.options import options_of
 from wordkiln.models.registry import kind_of
 from wordkiln.models.run import Run
-from wordkiln.vectors.keyed import KeyedVectors
+from wordkiln.vectors.keyed import KeyedVectors, table_of
 
 _CORPUS_OPTIONS = ("tokenizer", "encoding", "column", "phrases", "max_vocab_size")
 _RUN_OPTIONS = ("progress", "checkpoint", "checkpoint_seconds", "patience")
@@ -98,6 +99,7 @@ def command(
         reading["phrases"] = Phrases(connector_words=words)
     run = {name: value for name in _RUN_OPTIONS if (value := values.pop(name)) is not None}
     values["freeze"] = freeze or freeze_all or None
+    taught = encoder_arguments(model_class, values)
     options = given_options(values, options_of(model_class), f"--model {model_name}")
     format = model_format(model_class, output, format)
     if "freeze" in options and "init" not in options:
@@ -110,20 +112,25 @@ def command(
     if validation == "-" and "-" in paths:
         raise click.UsageError("Standard input cannot be both the corpus and --validation.")
     inputs = [*text_files(paths), *text_files([validation] if validation else []), values["init"]]
+    inputs.append(taught.get("teacher"))
     for target in (output, run.get("checkpoint", output)):
         check_output(target, inputs)
 
     started = time.perf_counter()
+    init_pipeline = None
     if "init" in options:
         init = options["init"] = KeyedVectors.load(options["init"])
         options["freeze"] = init if freeze_all else [typed_key(init, word) for word in freeze]
         options.setdefault("vector_size", init.vector_size)
+        if model_name == "encoder" and not (reading["tokenizer"] or reading["phrases"]):
+            init_pipeline = table_of(init).pipeline
     if walking is None:
-        source, added = open_data(kind_of(model_class), paths, reading, options.get("tags"))
+        kind, tags = kind_of(model_class), options.get("tags")
+        source, added = open_data(kind, paths, reading, tags, init_pipeline)
     else:
         shared = {"seed": options.get("seed"), "progress": run.get("progress")}
         source, added = open_walks(paths, walking, reading, **shared), {}
-    model: Model[Any] = model_class(source, **options | added)
+    model: Model[Any] = model_class(source, **options | added | taught)
     corpus = source if isinstance(source, Corpus) else None
     run["validation"] = validation
     if validation and corpus:
@@ -131,7 +138,8 @@ def command(
         run["validation"] = open_corpus([validation], pipeline_of(corpus), **like)
     if ray is None and replicas is None:
         model.train(**run)
-        tokens = corpus.n_tokens if corpus else sum(model.counts.values())
+        # An encoder may have read the corpus's source by itself.
+        tokens = corpus.n_tokens if corpus and not unread(corpus) else sum(model.counts.values())
     else:
         from wordkiln.distributed.driver import train_on_ray
 
@@ -140,7 +148,7 @@ def command(
     _report(model, tokens, output, time.perf_counter() - started, as_json)
 
 
-command.params += graph_flags
+command.params += [*graph_flags, *encoder_flags]
 command.params += model_flags(lambda _, name: name not in ("init", "freeze", *_CORPUS_OPTIONS))
 
 

@@ -20,8 +20,10 @@ from wordkiln.runtime.memory import Floats, in_kernel_layout, row_stride, with_p
 from wordkiln.runtime.threads import Pool
 
 _PRODUCTS_FOR_A_THREAD = 1 << 24  # fewer are done before a thread has woken
-_SCALE, _SCALE_WITH_NEIGHBOURS = 10, 5  # of the cosines in the softmax
+_SCALE = 10  # of the cosines in the softmax
+_SCALE_WITH_OWN_NEIGHBOURS = 5  # the table's own guesses are noisy, and need a softer softmax
 _TARGET_WEIGHT = 15  # of the loss to a teacher's vector, beside 1 for each softmax
+_TARGET_WEIGHT_WITH_NEIGHBOURS = 5  # which are the teacher's too
 _RENEWAL_EPOCH = 3  # in which neighbours are sought again, with the better table
 
 HeldOut = Callable[[Rows, EncoderWeights, Pool], tuple[Examples, EncoderWeights]]
@@ -73,10 +75,12 @@ class EncoderJob(ChunkJob[EncoderWeights]):
         targets: Floats = table[:0]
         if weights.targets is not None and len(weights.targets):
             targets = with_padding(in_kernel_layout(weights.targets))
-        # A softer softmax lets neighbours move together.
-        scale = _SCALE if self._weights.neighbours is None else _SCALE_WITH_NEIGHBOURS
+        scale, target_weight = _SCALE, _TARGET_WEIGHT
+        if self._weights.neighbours is not None:
+            scale = _SCALE_WITH_OWN_NEIGHBOURS if self._weights.targets is None else _SCALE
+            target_weight = _TARGET_WEIGHT_WITH_NEIGHBOURS
         rows = table, weights.squares, weights.rates
-        return EncoderKernel(instruction_set(), *rows, targets, scale, _TARGET_WEIGHT)
+        return EncoderKernel(instruction_set(), *rows, targets, scale, target_weight)
 
     def _run(self, kernel: EncoderKernel, batch: Batch, rate: float, pool: Pool) -> Tally:
         """At a rate of 0 it only measures the loss."""

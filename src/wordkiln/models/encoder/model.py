@@ -33,7 +33,7 @@ from wordkiln.runtime.memory import Floats, kernel_rows, require_memory
 from wordkiln.runtime.threads import Pool
 from wordkiln.vectors.keyed import table_of
 
-_USUAL_VECTOR_SIZE = 256
+_USUAL_VECTOR_SIZE, _USUAL_ALPHA = 256, 0.2
 _MOST_TEACHER_WORDS = 30_000
 
 
@@ -176,7 +176,7 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
             size = task.old_weights.vectors.shape[1]
         elif self.init is not None:
             size = self.init.vector_size
-        return {"vector_size": size, "epochs": usual_epochs(rows), **self._rates(0.2, 0)}
+        return {"vector_size": size, "epochs": usual_epochs(rows), **self._rates(_USUAL_ALPHA, 0)}
 
     def _starting_weights(self, task: Task[EncoderWeights]) -> EncoderWeights:
         words, rows = len(task.vocabulary), cast(Rows, task.data)
@@ -194,9 +194,12 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
     def _preparing(
         self, task: Task[EncoderWeights], weights: EncoderWeights, progress: bool | None
     ) -> Iterator[EncoderWeights]:
-        is_first = task.previous is None
-        start = {"is_first": is_first, "is_warm": not is_first or self.init is not None}
-        self._preparation = Preparation(cast(Rows, task.data), task.vocabulary, self.seed, **start)
+        rows, is_warm = cast(Rows, task.data), task.previous is not None or self.init is not None
+        # A low rate asks to stay near `init`, and that holds for the lengths of its rows too.
+        leaning = 0 if task.previous else min(1, (self.alpha or 0) / _USUAL_ALPHA)
+        self._preparation = Preparation(
+            rows, task.vocabulary, self.seed, is_warm=is_warm, leaning=leaning
+        )
         with Pool(self.workers) as pool:
             yield from self._preparation.steps(weights, self._shares(task, weights), pool, progress)
 

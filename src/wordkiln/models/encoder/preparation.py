@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +36,7 @@ from wordkiln.vectors.search import unit_rows
 _KEPT_OF_LENGTH = 0.25  # the power of a given row's own length
 _IDF_POWER = 0.75
 _IDF_POWER_IF_CROWDED = 0.5  # among rewordings, a rare word is mostly another way to say a thing
+_WORD_WEIGHT_IF_CROWDED = 4  # so there a row starts mostly from what the teacher says of its word
 
 
 def usual_epochs(rows: Rows) -> int:
@@ -42,14 +44,14 @@ def usual_epochs(rows: Rows) -> int:
 
 
 class Preparation:
-    """`is_first` is false in an update. `is_warm` says that the table has trained rows already,
-    from `init` or from an earlier run."""
+    """`is_warm` says that the table has trained rows already, from `init` or from an earlier run.
+    `leaning`, from 0 to 1, says how far their lengths are first adapted to these texts."""
 
     def __init__(
-        self, rows: Rows, vocabulary: Vocabulary, seed: int, *, is_first: bool, is_warm: bool
+        self, rows: Rows, vocabulary: Vocabulary, seed: int, *, is_warm: bool, leaning: float = 0
     ) -> None:
         self._vocabulary, self._is_warm, self._seed = vocabulary, is_warm, seed
-        self._is_first = is_first
+        self._leaning = leaning
         self._texts, self._usual_epochs = Texts(rows, vocabulary), usual_epochs(rows)
         self._lesson = Lesson.of(rows, self._texts, vocabulary, not is_warm)
         self._short = short_sample(self._texts, seed, self._lesson.texts)
@@ -84,7 +86,7 @@ class Preparation:
     ) -> tuple[Examples, EncoderWeights]:
         """The same kinds of example for validation texts, with their targets and neighbours."""
         if self._held_out is None:
-            other = Preparation(rows, self._vocabulary, self._seed, is_first=False, is_warm=True)
+            other = Preparation(rows, self._vocabulary, self._seed, is_warm=True)
             answers = [None, *other._lesson.answers(None, pool, False)] if rows.teacher else [None]
             self._held_out = other, None if answers[-1] is None else _targets(answers[-1], weights)
         other, targets = self._held_out
@@ -101,21 +103,22 @@ class Preparation:
                 raise CorpusError("No text has a word of the vocabulary.")
             return replace(weights, squares=np.zeros_like(shares), rates=np.zeros_like(shares))
         stems = Stems(self._texts, self._vocabulary, pool)
+        is_crowded = crowding(stems, self._short) >= CROWDED
         if not self._is_warm:
             table[:] = stems.latent_rows(table.shape[1], self._seed)
         if weights.answers is not None:
-            weights = self._taught(weights, weights.answers, stems, pool)
+            word_weight = _WORD_WEIGHT_IF_CROWDED if is_crowded else 1
+            weights = self._taught(weights, weights.answers, stems, word_weight, pool)
         new = np.flatnonzero((row_lengths(table) == 0) & (counts > 0) & (shares > 0))
         if self._is_warm and len(new):
             directions = self._directions_of_texts(weights, stems)[new]
             place_new_words(table, new, directions, stems, counts, self._seed)
-        is_crowded = crowding(stems, self._short) >= CROWDED
         power = _IDF_POWER_IF_CROWDED if is_crowded else _IDF_POWER
         if not self._is_warm:
             rates = _set_lengths(table, stems.idf, power, counts)
         else:
-            if self._is_first:
-                _lean_to_rarity(table, stems.idf**power, counts, shares > 0)
+            if self._leaning:
+                _lean_to_rarity(table, stems.idf**power, counts, self._leaning * (shares > 0))
             rates = row_lengths(table)
         if is_crowded:
             weights = self._with_neighbours(weights, pool)
@@ -133,7 +136,7 @@ class Preparation:
         return directions
 
     def _taught(
-        self, weights: EncoderWeights, answers: Floats, stems: Stems, pool: Pool
+        self, weights: EncoderWeights, answers: Floats, stems: Stems, word_weight: float, pool: Pool
     ) -> EncoderWeights:
         """With targets. A new table is moved into the teacher's space."""
         lesson, table = self._lesson, weights.vectors
@@ -151,7 +154,7 @@ class Preparation:
             table += stems.mean_directions(lesson.texts, targets.__getitem__, table.shape[1])
             if len(of_words):
                 centred = of_words - of_words.mean(axis=0)
-                table[lesson.words] += unit_rows(centred @ weights.teacher_axes)
+                table[lesson.words] += word_weight * unit_rows(centred @ weights.teacher_axes)
             table[:] = unit_rows(table)
         return replace(weights, answers=None, targets=targets)
 
@@ -173,13 +176,11 @@ def _set_lengths(table: Floats, idf: Floats, power: float, counts: Numbers) -> F
     return rates / np.float32(typical_length(rates, counts))
 
 
-def _lean_to_rarity(
-    table: Floats, idf: Floats, counts: Numbers, is_free: NDArray[np.bool_]
-) -> None:
+def _lean_to_rarity(table: Floats, idf: Floats, counts: Numbers, strengths: NDArray[Any]) -> None:
     """A table from elsewhere does not know which words are rare in these texts."""
     before, lengths = row_lengths(table), idf * row_lengths(table) ** _KEPT_OF_LENGTH
     lengths *= typical_length(before, counts) / typical_length(lengths, counts)
-    table *= np.where(is_free, lengths / before.clip(1e-20), 1)[:, None]
+    table *= ((lengths / before.clip(1e-20)) ** strengths)[:, None]
 
 
 def _targets(answers: Floats, weights: EncoderWeights) -> Floats:
