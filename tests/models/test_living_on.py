@@ -77,14 +77,15 @@ def test_an_update_with_only_rare_words_keeps_their_counts():
     assert model.update([["x", "y"]] * 4).added == ["x", "y"]
 
 
-def pretrained():
+def pretrained(name):
     keys = ["t0w0", "t0w1", "absent", "rare", 7]
-    return wk.KeyedVectors(keys, np.random.default_rng(0).normal(0, 0.3, (len(keys), 8)))
+    shape = len(keys), make(name).vector_size
+    return wk.KeyedVectors(keys, np.random.default_rng(0).normal(0, 0.3, shape))
 
 
 @iterative_models
 def test_init_loses_no_word_and_freeze_keeps_exactly_its_own(name, tmp_path):
-    init, text = pretrained(), [*TEXT, ["t0w0", "rare", "t0w2"]]
+    init, text = pretrained(name), [*TEXT, ["t0w0", "rare", "t0w2"]]
     model = make(name, text, init=init, freeze=["t0w0"]).train()
     assert set(model.wv.index_to_key) == set(trained(name).wv.index_to_key) | set(init.index_to_key)
     assert model.wv.similarity("absent", init["absent"]) > 0.95
@@ -100,15 +101,17 @@ def test_init_loses_no_word_and_freeze_keeps_exactly_its_own(name, tmp_path):
 @iterative_models
 def test_training_starts_from_init(name):
     rates = {"alpha": 1e-9, "epochs": 1}
-    model = make(name, init=pretrained(), **rates).train()
-    np.testing.assert_allclose(model.wv[pretrained().index_to_key], pretrained().vectors, atol=1e-5)
+    model = make(name, init=pretrained(name), **rates).train()
+    np.testing.assert_allclose(
+        model.wv[pretrained(name).index_to_key], pretrained(name).vectors, atol=1e-5
+    )
 
 
 @iterative_models
 def test_init_and_freeze_are_checked(name):
-    with pytest.raises(wk.OptionError, match="init has 8 dimensions"):
-        make(name, init=pretrained(), vector_size=9)
+    with pytest.raises(wk.OptionError, match=r"init has \d dimensions"):
+        make(name, init=pretrained(name), vector_size=9)
     with pytest.raises(wk.UnknownWordError, match="'absent'"):
-        make(name, init=pretrained(), freeze=["absnt"])
+        make(name, init=pretrained(name), freeze=["absnt"])
     with pytest.raises(wk.OptionError, match="list of words"):
-        make(name, init=pretrained(), freeze="rare")
+        make(name, init=pretrained(name), freeze="rare")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from wordkiln.cli.common import json_option, print_json, print_line
+from wordkiln.cli.encoders import encoder_arguments, encoder_flags
 from wordkiln.cli.files import check_output, kiln_file
 from wordkiln.cli.models import given_options, model_flags, model_format, open_data, save_model
 from wordkiln.cli.texts import COLUMN, progress_option, reading_options, text_files
@@ -53,6 +54,7 @@ def command(
             f"{path} holds a {kind}, which cannot be updated. To start from vectors, use "
             "wordkiln train --init."
         )
+    taught = encoder_arguments(type(model), values)
     options = given_options(values, update_options(type(model)), f"An update of {kind}")
     if not output and not kiln_file(path):
         raise click.UsageError(f"{path} is another tool's file, which is not replaced. Give -o.")
@@ -64,7 +66,7 @@ def command(
     options |= given_options({"label": label}, options_of(type(model)), f"An update of {kind}")
     reading, like = {"encoding": encoding, "column": column}, state_of(model).pipeline
     source, added = open_data(kind_of(type(model)), paths, reading, options.get("tags"), like)
-    update = model.update(source, progress=progress, **options | added)
+    update = model.update(source, progress=progress, **options | added | taught)
     if is_in_place and (update.forgotten or 0) > _MOST_FORGOTTEN:
         raise CorpusError(
             f"{path} is left as it was: after this update it would get about "
@@ -88,6 +90,7 @@ def command(
     print_line(f"Wrote {output}, with {update.n_words:,} words.")
 
 
+command.params += encoder_flags
 command.params += model_flags(
     lambda model, name: name in {"workers", *update_options(model)} - {"freeze", "half_life"}
 )

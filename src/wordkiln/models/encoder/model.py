@@ -82,7 +82,7 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
     )
     teacher_texts: int = option(20_000, Whole(1), "Ask the teacher about at most this many texts.")
 
-    _UPDATE_OPTIONS = (*DescentModel._UPDATE_OPTIONS, "freeze")
+    _UPDATE_OPTIONS = (*DescentModel._UPDATE_OPTIONS, "freeze", "half_life")
 
     def __new__(
         cls, *corpus: object, pairs: object = None, teacher: object = None, **options: object
@@ -114,8 +114,8 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
             teacher: The same teacher as before, or its vectors for the new texts. One that was
                 given by its name or folder is asked again by default.
             column: The column that holds the text, if the corpus is a table.
-            options: `freeze`, `progress`, `callbacks`, `epochs`, `alpha` and `min_alpha`, as for
-                every model.
+            options: `freeze`, `half_life`, `progress`, `callbacks`, `epochs`, `alpha` and
+                `min_alpha`, as for every model.
         """
         state = self._trained
         teacher = state.weights.teacher_name if teacher is None else teacher
@@ -207,8 +207,9 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
         """A factor on each word's learning rate."""
         shares, rows = np.ones(len(task.vocabulary), np.float32), cast(Rows, task.data)
         if task.previous and task.scale_rates_by_share:
-            before = task.previous.vocabulary.counts
-            shares[: len(before)] = 1 - before / task.vocabulary.counts[: len(before)].clip(1)
+            before, words = task.previous.vocabulary, task.vocabulary
+            gained = words.counts[: len(before)] - before.counts
+            shares[: len(before)] = gained / words.evidence[: len(before)].clip(1)
             # Pairs and a teacher say what texts alone do not, so they count against their own kind.
             is_first_taught = rows.teacher is not None and weights.teacher_axes is None
             shares = shares.clip(1 if is_first_taught else rows.n_pairs / max(1, weights.n_pairs))
