@@ -54,7 +54,13 @@ class DownloadError(FileError):
 
 
 class UnknownWordError(WordkilnError, KeyError):
-    """A word is not in the vocabulary."""
+    """A word is not in the vocabulary.
+
+    Args:
+        *args: The message.
+        hint: A function that returns the end of the message. It is called only when the message is
+            shown, because finding similar spellings is slow.
+    """
 
     def __init__(self, *args: object, hint: Callable[[], str] = str) -> None:
         """`hint` gives the message's end. Suggestions are slow to find, and most go unread."""
@@ -77,7 +83,7 @@ class NotTrainedError(StateError):
 
 
 class DivergenceError(WordkilnError, FloatingPointError):
-    """Training blew up."""
+    """Training diverged, usually because the learning rate is too high."""
 
 
 class ClusterError(WordkilnError, RuntimeError):

@@ -33,11 +33,19 @@ _SHOWN_ROWS, _SHOWN_NEIGHBOURS = 10, 4
 @public()
 @dataclass(frozen=True)
 class Change:
-    """One word of a comparison. Each pair holds the first corpus's value, then the second's."""
+    """One word of a comparison. Each pair holds the first corpus's value, then the second's.
+
+    Attributes:
+        word: The word.
+        score: The size of the change. Chance alone gives scores of up to 1.
+        changed: Whether the score is above 1.
+        counts: How often the word occurs in each corpus.
+        neighbours: Its nearest words in each corpus.
+    """
 
     word: Key
-    score: float  #: chance reaches up to 1; past that, it grows with the size of the change
-    changed: bool  #: whether the score is above 1
+    score: float
+    changed: bool
     counts: tuple[int, int]
     neighbours: tuple[list[Key], list[Key]]
 
@@ -52,10 +60,14 @@ class Change:
 @public()
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Sequence[Change]):
-    """A `Change` for each word that both corpora have often enough, the most changed first."""
+    """A `Change` for each word that both corpora have often enough, the most changed first.
+
+    Attributes:
+        rows: The changes. Indexing and iterating over the comparison give the same.
+        vectors: The words as each corpus uses them. The two sets lie in one space.
+    """
 
     rows: tuple[Change, ...]
-    #: Those words as each corpus uses them. The two sets lie in one space.
     vectors: tuple[KeyedVectors, KeyedVectors]
 
     @overload
@@ -74,7 +86,17 @@ class Comparison(Sequence[Change]):
         return [row for row in self.rows if row.changed]
 
     def row(self, word: Key) -> Change:
-        """The row of one word."""
+        """Look up how one word changed.
+
+        Args:
+            word: The word.
+
+        Returns:
+            Its score, counts and neighbours.
+
+        Raises:
+            UnknownWordError: The word is too rare in one of the corpora to have been compared.
+        """
         table = table_of(self.vectors[0])
         if (at := typed_row(table, checked_key(word))) is None:
             raise UnknownWordError(
@@ -106,16 +128,32 @@ def compare(
     progress: bool | None = None,
     **options: Any,
 ) -> Comparison:
-    """Rank words by how differently two corpora use them, against the same texts dealt at random.
+    """Rank words by how differently two corpora use them.
+
+    Each difference is measured against what dividing the same texts at random would give.
 
     Args:
         a: A `Corpus`, or any source of one. It is read once.
-        b: The other. A bare source is tokenized as the other side is, if that is a `Corpus`.
+        b: The other corpus. A bare source is tokenized as the other side is, if that is a `Corpus`.
         seeds: How many `Word2Vec` models to train on both corpora together, and average.
         min_count: Compare the words that each corpus has at least this often.
         column: The column with the text, where a bare source is a table.
         progress: Whether to show bars; by default only on a terminal or in a notebook.
-        options: Those of `Word2Vec`.
+        **options: Options for the `Word2Vec` models.
+
+    Returns:
+        A row for each word, the most changed first.
+
+    Raises:
+        CorpusError: Fewer than two words occur `min_count` times in each corpus.
+        OptionError: An option cannot be used, or the corpora have joined different phrases.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> old = ["the cat hunts a mouse", "the user types a letter"] * 100
+        >>> new = ["the cat hunts a bird", "the user clicks a mouse"] * 100
+        >>> wk.compare(old, new, seeds=1, vector_size=8).row("mouse").counts
+        (100, 100)
     """
     seeds, min_count = Whole(1)("seeds", seeds), Whole(1)("min_count", min_count)
     together = Corpus(())

@@ -48,19 +48,31 @@ _MOST_TYPES = 10_000_000
 
 @public()
 class Corpus(Pickled):
-    """Sentences of tokens. The source is read on first use, and only once.
+    """A text as sentences of tokens. The source is read on first use, and only once.
 
     Args:
-        source: A path (a file, a folder, an archive, a glob, or "-" for standard input), a list
-            of `Path`s, an address such as "s3://bucket/texts/", an open file, a data frame, one of
-            its columns, a Ray dataset, or any iterable of token lists (used as they are) or of
-            strings (one text each).
+        source: A path (a file, a folder, an archive, a glob, or "-" for standard input), a list of
+            `Path`s, an address such as "s3://bucket/texts/", an open file, a data frame, one of its
+            columns, a Ray dataset, or any iterable of token lists (used as they are) or of strings
+            (one text each).
         tokenizer: "words" (lower-cased Unicode words), "whitespace", "fasttext", "characters",
             "chinese", "japanese", or a function from a string to its tokens.
-        encoding: That of the files.
+        encoding: The character encoding of files.
         column: The name, or the position from 0, of the text in a table.
         phrases: True or a `Phrases`, to join words that belong together.
         max_vocab_size: Past this many distinct tokens, the rarest are left out, with a warning.
+
+    Raises:
+        OptionError: An option or the source has a value that cannot be used.
+        CorpusError: The source is empty or cannot be read. This may be raised only on first use.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> corpus = wk.Corpus(["The cat sat.", "The dog ran!"])
+        >>> list(corpus)
+        [['the', 'cat', 'sat'], ['the', 'dog', 'ran']]
+        >>> corpus.counts["the"]
+        2
     """
 
     def __init__(
@@ -99,6 +111,7 @@ class Corpus(Pickled):
 
     @property
     def n_tokens(self) -> int:
+        """The number of tokens in all sentences."""
         return encoded_of(self).n_tokens
 
     @property
@@ -118,7 +131,14 @@ class Corpus(Pickled):
         return {spelling(*pair): score for pairs in passes for pair, score in pairs.items()}
 
     def tokenize(self, text: str | Sequence[Key]) -> list[Key]:
-        """The tokens that `text` would have in this corpus, with phrases joined."""
+        """Tokenize a text as this corpus does, and join its phrases.
+
+        Args:
+            text: A string, or a list of tokens.
+
+        Returns:
+            The tokens.
+        """
         return pipeline_of(self).tokenize(text)
 
     def __iter__(self) -> Iterator[list[Key]]:
@@ -133,7 +153,11 @@ class Corpus(Pickled):
                     sentence = []
 
     def rows(self) -> Iterator[list[Key]]:
-        """As iterating, but with an empty list for each row of a table that has no token."""
+        """Iterate over the rows of the source, including those that have no token.
+
+        Returns:
+            An iterator with a list of tokens for each row.
+        """
         text = encoded_of(self)
         return ([text.types[id] for id in row.tolist()] for row in dataset_of(text))
 
@@ -143,7 +167,14 @@ class Corpus(Pickled):
         return f"<Corpus of {self.n_tokens:,} tokens in {self.n_sentences:,} sentences>"
 
     def save(self, path: PathLike) -> None:
-        """Write the encoded corpus, which `Corpus.load` opens without reading the text again."""
+        """Write the encoded corpus, which `Corpus.load` opens without reading the text again.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            FileError: The file cannot be written.
+        """
         saved_format(path, None, ("kiln",))
         check_writable(path)
         text = encoded_of(self)
@@ -152,7 +183,20 @@ class Corpus(Pickled):
 
     @classmethod
     def load(cls, path: PathLike, *, mmap: bool | None = None) -> Corpus:
-        """Open what `save` wrote. `mmap` is as in `wordkiln.load`."""
+        """Open a corpus that `save` wrote.
+
+        Args:
+            path: The file.
+            mmap: Whether to map the file into memory instead of reading it. By default only a file
+                of more than 1 GiB is mapped.
+
+        Returns:
+            The corpus, which is ready to use.
+
+        Raises:
+            FileError: The file cannot be read.
+            FormatError: The file is damaged, or holds something else.
+        """
         file = read_kiln(path, mmap)
         if file.kind != "Corpus":
             raise FormatError(f"{path} holds a {file.kind}, not a Corpus. Use wordkiln.load.")

@@ -33,12 +33,19 @@ _MOST_SCANS = 16  # of the ids; a huge corpus takes more memory instead
 class Phrases:
     """How a `Corpus` finds phrases such as "new_york". `corpus.phrases` has those it found.
 
-    A pair of neighbours is joined if it occurs `min_count` times and scores above `threshold`,
-    which is 10 for "mikolov" and 0.5 for "npmi" unless given. Each of the `passes` can join what
-    the one before it joined: two give phrases of up to four words.
+    Args:
+        min_count: Join only pairs that occur at least this often.
+        threshold: Join only pairs that score above this. The default is 10 for "mikolov" and 0.5
+            for "npmi".
+        scoring: "mikolov" for word2vec's score, or "npmi" for normalised pointwise mutual
+            information.
+        passes: How often to search. Each pass can join what the one before it joined, so two passes
+            give phrases of up to four words.
+        connector_words: Words that may stand inside a phrase, as in "bank_of_america", but never
+            start or end one. Give a list, or "english".
 
-    `connector_words`, a list or "english", may stand between the two words of a phrase, as in
-    "bank_of_america", and never start or end one.
+    Raises:
+        OptionError: An option is unknown, or has a value that cannot be used.
     """
 
     min_count: int = 5

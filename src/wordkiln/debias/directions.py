@@ -12,10 +12,22 @@ NEGLIGIBLE = 1e-6  # of a unit vector: what single precision cannot tell from no
 
 
 def direction(kv: VectorsLike, definitional_pairs: Pairs, *, method: str = "pca") -> Matrix:
-    """The bias direction: a unit vector that points to the side of each pair's first word.
+    """Find the direction in which the words of definitional pairs differ.
 
-    `method` is "pca" (the first principal component of the pairs, each about its own centre) or
-    "mean" (the mean difference, for which all pairs must be in the same order).
+    Args:
+        kv: The vectors, or a model that has them.
+        definitional_pairs: Pairs such as ("she", "he") whose differences define the bias, as a list
+            or the path of a file.
+        method: "pca" takes the first principal component of the pairs, each about its own centre.
+            "mean" takes the mean difference, for which all pairs must be in the same order.
+
+    Returns:
+        A unit vector that points to the side of each pair's first word.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: The words of the pairs do not differ.
     """
     axis: Matrix = subspace(kv, definitional_pairs, method=method)[0]
     return axis
@@ -24,7 +36,23 @@ def direction(kv: VectorsLike, definitional_pairs: Pairs, *, method: str = "pca"
 def subspace(
     kv: VectorsLike, definitional_pairs: Pairs, *, dimensions: int = 1, method: str = "pca"
 ) -> Matrix:
-    """Orthonormal rows that span the bias subspace, the strongest first."""
+    """Find the subspace in which the words of definitional pairs differ.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        definitional_pairs: Pairs such as ("she", "he") whose differences define the bias, as a list
+            or the path of a file.
+        dimensions: The number of dimensions of the subspace.
+        method: "pca" or "mean", as in `direction`. "mean" gives only one dimension.
+
+    Returns:
+        Orthonormal rows that span the subspace, the strongest first.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: The pairs differ in fewer dimensions than are asked for.
+    """
     kv = as_vectors(kv, "kv")
     rows = Lookup(kv).pairs("definitional_pairs", definitional_pairs)
     return basis_of_pairs(kv, rows, dimensions, method)

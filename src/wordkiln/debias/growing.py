@@ -12,10 +12,23 @@ from wordkiln.vectors.lookup import Lookup, Matrix, VectorsLike, Words, as_vecto
 def grow_keep(
     kv: VectorsLike, seed_words: Words, *, seed_weight: float = 3, train_size: int = 50_000
 ) -> list[Key]:
-    """The known seed words, then the words that a classifier takes for their kind, surest first.
+    """Grow a short list of words that debiasing should keep into a full one.
 
-    A linear support vector machine learns to tell the seed words from the rest of the first
-    `train_size` words. A seed word counts `seed_weight` times; more gives a longer list.
+    A linear support vector machine learns to tell the seed words from other words.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        seed_words: Examples of words to keep, as a list or the path of a file.
+        seed_weight: How many times a seed word counts in training. More gives a longer list.
+        train_size: Train on the seed words and this many first words.
+
+    Returns:
+        The known seed words, and then the words that are classified like them, the surest first.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: Every word to train on is a seed word.
     """
     kv = as_vectors(kv, "kv")
     seed_weight = POSITIVE("seed_weight", seed_weight)

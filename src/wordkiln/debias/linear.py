@@ -31,11 +31,27 @@ def soft(
     dimensions: int = 1,
     method: str = "pca",
 ) -> KeyedVectors:
-    """New unit vectors T w, for the T that best trades similarities against bias.
+    """Debias with the linear map that best trades keeping similarities against removing bias.
 
-    T minimises the mean squared change of all inner products, plus `strength` times the mean
+    The map minimises the mean squared change of all inner products, plus `strength` times the mean
     squared inner product of the neutral words with the bias subspace (Bolukbasi et al. 2016).
-    The other arguments are as for `hard`.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        definitional_pairs: Pairs such as ("she", "he") whose differences define the bias, as a list
+            or the path of a file.
+        keep: Words for which the bias is part of the meaning. They do not count as neutral.
+        strength: The weight of the bias term, from 0 to 1000.
+        dimensions: The number of dimensions of the bias subspace.
+        method: "pca" or "mean", as in `direction`.
+
+    Returns:
+        New vectors of length 1, with the same keys.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: No word is neutral, or the pairs define no subspace of that size.
     """
     kv = as_vectors(kv, "kv")
     strength = Number(0, 1000)("strength", strength)
@@ -59,10 +75,21 @@ def soft(
 
 
 def leace(kv: VectorsLike, *groups: Words) -> KeyedVectors:
-    """New vectors in which the groups have one mean: no linear classifier tells them apart.
+    """Give groups of words the same mean, so that no linear classifier tells them apart.
 
-    Of all affine maps that do so, it moves the vocabulary least (Belrose et al. 2023). Give two or
-    more lists of words; for pairs, `leace(kv, *zip(*pairs))`. Lengths are not normalised.
+    Of all affine maps that do so, LEACE moves the vocabulary least (Belrose et al. 2023).
+
+    Args:
+        kv: The vectors, or a model that has them.
+        *groups: Two or more lists of words. For pairs, call `leace(kv, *zip(*pairs))`.
+
+    Returns:
+        New vectors with the same keys. Their lengths are not normalised.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: There are fewer than two groups.
     """
     kv = as_vectors(kv, "kv")
     lookup = Lookup(kv)

@@ -21,23 +21,42 @@ _RESTARTS = 10
 
 @dataclass(frozen=True)
 class Weat:
-    """The result of a Word Embedding Association Test."""
+    """The result of a Word Embedding Association Test.
+
+    Attributes:
+        statistic: The summed association of the first targets, minus that of the second.
+        effect_size: The difference of their means, in standard deviations. It is positive if the
+            first targets go with the first attribute.
+        p_value: The one-sided p-value of the permutation test.
+        exact: Whether every split of the targets was tried.
+        sizes: The number of known words in each of the four lists.
+        missing: The words that the vectors lack.
+    """
 
     statistic: float
-    effect_size: float  # in standard deviations; positive if first goes with first
-    p_value: float  # one-sided
-    exact: bool  # whether every split of the targets was tried
-    sizes: tuple[int, ...]  # of the four lists, without the missing words
+    effect_size: float
+    p_value: float
+    exact: bool
+    sizes: tuple[int, ...]
     missing: list[Key]
 
 
 @dataclass(frozen=True)
 class Clustering:
-    """How well the words' former sides can be recovered: 0.5 is chance, 1 is perfect."""
+    """How well the words' former sides can be recovered: 0.5 is chance, 1 is perfect.
 
-    before: float  # by two clusters
+    Attributes:
+        before: The accuracy of two k-means clusters before debiasing.
+        after: Their accuracy after debiasing.
+        neighbours_before: The share of the words whose nearest neighbour among them is from the
+            same side, before debiasing.
+        neighbours_after: That share after debiasing.
+        n_words: The number of words that were tested.
+    """
+
+    before: float
     after: float
-    neighbours_before: float  # by each word's nearest neighbour among these words
+    neighbours_before: float
     neighbours_after: float
     n_words: int
 
@@ -45,7 +64,22 @@ class Clustering:
 def direct_bias(
     kv: VectorsLike, words: Words, direction: ArrayLike, *, strictness: float = 1
 ) -> float:
-    """The mean of |cos(word, direction)| ** strictness. `direction` may also be a subspace."""
+    """Measure how far words that should be neutral lean along a bias direction.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        words: The words to measure, as a list or the path of a file.
+        direction: A vector, or rows that span a subspace.
+        strictness: The power to which each absolute cosine is raised.
+
+    Returns:
+        The mean of `abs(cos(word, direction)) ** strictness`, from 0 to 1.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: The direction is zero, or has the wrong size.
+    """
     kv = as_vectors(kv, "kv")
     rows = Lookup(kv).words("words", words)
     basis = as_basis(kv, "direction", direction)
@@ -66,10 +100,25 @@ def weat(
     permutations: int = 100_000,
     seed: int = 1,
 ) -> Weat:
-    """Do the first targets lean to the first attribute more than the second targets do?
+    """Test whether the first targets lean to the first attribute more than the second do.
 
-    This is the test of Caliskan et al. (2017). The p-value is exact if the targets can be split
-    in at most `permutations` ways, and else comes from that many random splits.
+    This is the Word Embedding Association Test of Caliskan et al. (2017).
+
+    Args:
+        kv: The vectors, or a model that has them.
+        first_target: A list of words, such as names of flowers.
+        second_target: The words to compare them with, such as names of insects.
+        first_attribute: A list of words, such as pleasant ones.
+        second_attribute: Their opposites, such as unpleasant words.
+        permutations: The p-value is exact if the targets can be split in at most this many ways.
+            Otherwise it comes from this many random splits.
+        seed: The seed of the random splits.
+
+    Returns:
+        The effect size and its p-value.
+
+    Raises:
+        UnknownWordError: The vectors know no word of one of the lists.
     """
     kv = as_vectors(kv, "kv")
     permutations = Whole(1, 10_000_000)("permutations", permutations)
@@ -128,10 +177,24 @@ def clustering(
     per_side: int = 500,
     seed: int = 1,
 ) -> Clustering:
-    """Do the words that were most biased still cluster by side? (Gonen and Goldberg 2019)
+    """Test whether the most biased words still cluster by side (Gonen and Goldberg 2019).
 
-    It takes `per_side` words from each end of `direction` in `before`, of the 50,000 first words
-    and without `keep`, and splits them in two by k-means.
+    It takes the words at each end of `direction`, from the 50,000 first words of `before`, and
+    splits them in two by k-means.
+
+    Args:
+        before: The vectors before debiasing.
+        after: The vectors after debiasing.
+        direction: The bias direction in `before`.
+        keep: Words to leave out, because the bias is part of their meaning.
+        per_side: How many words to take from each end.
+        seed: The seed of k-means.
+
+    Returns:
+        How well the sides are recovered before and after.
+
+    Raises:
+        OptionError: The two sets differ in their keys, or `direction` is a subspace.
     """
     before, after = as_vectors(before, "before"), as_vectors(after, "after")
     lookup = Lookup(before)

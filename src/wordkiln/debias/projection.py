@@ -29,14 +29,31 @@ def hard(
     dimensions: int = 1,
     method: str = "pca",
 ) -> KeyedVectors:
-    """New unit vectors, in which every word that is in none of the lists is neutral.
+    """Remove the bias subspace from every word that is in none of the lists.
 
     Args:
-        definitional_pairs: Pairs such as ("she", "he"), which define the bias subspace.
+        kv: The vectors, or a model that has them.
+        definitional_pairs: Pairs such as ("she", "he") whose differences define the bias, as a list
+            or the path of a file.
         equalize_pairs: Pairs to be made equally far from every neutral word.
         keep: Words for which the bias is part of the meaning, such as "queen".
-        dimensions: Of the bias subspace.
-        method: As for `direction`.
+        dimensions: The number of dimensions of the bias subspace.
+        method: "pca" or "mean", as in `direction`.
+
+    Returns:
+        New vectors of length 1, with the same keys.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: The pairs define no subspace of that size, or it is the whole space.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> kv = wk.KeyedVectors(["she", "he", "nurse"], [[1, 1], [-1, 1], [1, 2]])
+        >>> fair = wk.debias.hard(kv, [("she", "he")])
+        >>> [round(fair.similarity("nurse", word), 2) for word in ("she", "he")]
+        [0.71, 0.71]
     """
     kv = as_vectors(kv, "kv")
     lookup = Lookup(kv)
@@ -52,7 +69,23 @@ def hard(
 def neutralize(
     kv: VectorsLike, subspace: ArrayLike, words: Words | None = None, *, keep: Words = ()
 ) -> KeyedVectors:
-    """New unit vectors, in which `words` (by default all) but `keep` have no part in `subspace`."""
+    """Remove the part of words' vectors that lies in a subspace.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        subspace: What `direction` or `subspace` returned.
+        words: The words to neutralize. By default these are all words.
+        keep: Words to leave as they are.
+
+    Returns:
+        New vectors of length 1, with the same keys. A word that lay wholly in the subspace gets
+            zeros.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: The subspace has the wrong shape, or is the whole space.
+    """
     kv = as_vectors(kv, "kv")
     lookup = Lookup(kv)
     basis = as_basis(kv, "subspace", subspace)
@@ -63,7 +96,21 @@ def neutralize(
 
 
 def equalize(kv: VectorsLike, subspace: ArrayLike, pairs: Pairs) -> KeyedVectors:
-    """New unit vectors, in which the two words of each pair differ only within `subspace`."""
+    """Make the two words of each pair differ only within a subspace.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        subspace: What `direction` or `subspace` returned.
+        pairs: The pairs of words, as a list or the path of a file.
+
+    Returns:
+        New vectors of length 1, with the same keys.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        OptionError: The subspace has the wrong shape, or is the whole space.
+    """
     kv = as_vectors(kv, "kv")
     lookup = Lookup(kv)
     basis = as_basis(kv, "subspace", subspace)

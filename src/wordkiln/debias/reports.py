@@ -25,17 +25,30 @@ from wordkiln.vectors.lookup import Lookup, Pairs, VectorsLike, Words, as_vector
 
 @dataclass(frozen=True)
 class Report:
-    """What debiasing removed, and what it left. `print` shows it as a table."""
+    """What debiasing removed, and what it left. `print` shows it as a table.
 
-    n_words: int  # over which direct bias is measured
+    Attributes:
+        n_words: The number of words whose direct bias was measured.
+        direct_bias_before: Their direct bias before debiasing.
+        direct_bias_after: Their direct bias afterwards, along the old direction.
+        direct_bias_refitted: Their direct bias along the direction that the pairs define
+            afterwards, or None if the pairs no longer differ.
+        clustering: The result of the clustering test.
+        weat_before: The result of each association test before debiasing, by name.
+        weat_after: The same results afterwards.
+        skipped: The tests that have a list of which no word is known.
+        missing: The words that the vectors lack, by the name of their list.
+    """
+
+    n_words: int
     direct_bias_before: float
-    direct_bias_after: float  # along the old direction
-    direct_bias_refitted: float | None  # along the one that the pairs define afterwards, if any
+    direct_bias_after: float
+    direct_bias_refitted: float | None
     clustering: Clustering
     weat_before: dict[str, Weat]
     weat_after: dict[str, Weat]
-    skipped: list[str]  # tests with a list of which no word is known
-    missing: dict[str, list[Key]]  # by list
+    skipped: list[str]
+    missing: dict[str, list[Key]]
 
     def __str__(self) -> str:
         refitted = self.direct_bias_refitted
@@ -92,14 +105,25 @@ def report(
     weat: Mapping[str, WeatTest] | PathLike | None = None,
     method: str = "pca",
 ) -> Report:
-    """Measure both sets of vectors. Missing words are listed in the report, not warned of.
-
-    `definitional_pairs`, `equalize_pairs`, `keep` and `method` are as they were given to `hard`.
+    """Measure the bias of vectors before and after debiasing.
 
     Args:
-        words: Words that should be neutral, such as professions; by default the first 50,000.
-            Those in the three lists above are left out.
+        before: The vectors before debiasing.
+        after: The vectors after debiasing.
+        definitional_pairs: The pairs that defined the bias, as they were given to `hard`.
+        equalize_pairs: The pairs that were equalized.
+        keep: The words that were kept.
+        words: Words that should be neutral, such as professions; by default the first 50,000. Those
+            in the three lists above are left out.
         weat: Tests by name, or the path of a JSON file of them.
+        method: "pca" or "mean", as in `direction`.
+
+    Returns:
+        All measures side by side. Missing words are listed there, and raise no warning.
+
+    Raises:
+        OptionError: The two sets differ in their keys, or no neutral word is left to measure.
+        UnknownWordError: The vectors know none of the definitional pairs, or none of `words`.
     """
     before, after = as_vectors(before, "before"), as_vectors(after, "after")
     check_same_words(before, after)

@@ -18,14 +18,24 @@ _PDDL, _BY_SA = "PDDL 1.0", "CC BY-SA 3.0"
 @public()
 @dataclass(frozen=True)
 class Published:
-    """A published file. If it has `languages`, one of them goes in place of XX in its name."""
+    """A published file that `pretrained` can fetch.
+
+    Attributes:
+        name: The name that `pretrained` takes.
+        size: The size of the download in bytes, or None if it is not known.
+        licence: The licence under which the file is published.
+        description: What the file holds.
+        url: The address of the file.
+        checksum: The checksum, as "md5:..." or "sha256:...", or None if it is not known.
+        languages: The language codes that can take the place of XX in the name.
+    """
 
     name: str
-    size: int | None  # of the download, in bytes, where it is known
+    size: int | None
     licence: str
     description: str
     url: str = field(repr=False)
-    checksum: str | None = field(default=None, repr=False)  # "md5:..." or "sha256:..."
+    checksum: str | None = field(default=None, repr=False)
     languages: tuple[str, ...] = field(default=(), repr=False)
 
 
@@ -120,7 +130,11 @@ _CATALOGUE = (
 
 
 def list_pretrained() -> list[Published]:
-    """The names that `pretrained` takes, each with its size and licence. Nothing is fetched."""
+    """List the published files that `pretrained` knows by name. Nothing is fetched.
+
+    Returns:
+        An entry for each name, with its size and licence.
+    """
     return list(_CATALOGUE)
 
 

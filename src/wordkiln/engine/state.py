@@ -14,12 +14,19 @@ from wordkiln.io.pickling import public
 @public()
 @dataclass(frozen=True)
 class Epoch:
-    """One entry of a model's `history`."""
+    """One entry of a model's `history`.
 
-    number: int  # its index in the history
-    loss: float  # the mean over its examples
+    Attributes:
+        number: Its index in the history.
+        loss: The mean loss of its examples.
+        validation_loss: The loss on the validation data, or None if there is none.
+        seconds: How long it took. This is not saved, so that files are reproducible.
+    """
+
+    number: int
+    loss: float
     validation_loss: float | None = None
-    seconds: float | None = field(default=None, compare=False)  # not saved: files are reproducible
+    seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,15 @@ _ROWS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Stability:
-    """The share of a word's `topn` neighbours that two runs have in common, over all pairs."""
+    """How far several runs agree on the neighbours of words.
+
+    Attributes:
+        mean: The share of a word's neighbours that two runs have in common, averaged over all words
+            and all pairs of runs.
+        by_word: That share for each word.
+        runs: The number of runs.
+        topn: The number of neighbours that were compared.
+    """
 
     mean: float
     by_word: dict[Key, float] = field(repr=False)
@@ -45,8 +53,20 @@ def stability(
 ) -> Stability:
     """Compare the neighbours that several runs, such as of different seeds, give each word.
 
-    Only the keys that every run has take part, as words and as neighbours. `restrict_vocab` keeps
-    that many first ones.
+    Only the keys that every run has take part, as words and as neighbours.
+
+    Args:
+        runs: Two or more sets of vectors, or models.
+        topn: How many neighbours of each word to compare.
+        restrict_vocab: Use only this many first shared keys.
+        progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+            notebook.
+
+    Returns:
+        The share of neighbours that the runs have in common, overall and by word.
+
+    Raises:
+        OptionError: There are fewer than two runs, or they share too few keys.
     """
     topn, end = Whole(1)("topn", topn), row_limit(restrict_vocab)
     if isinstance(runs, str) or not isinstance(runs, Iterable) or hasattr(runs, "vector_size"):

@@ -26,9 +26,17 @@ _HEADING = re.compile(r"(?:(?:word|term|w)[ _]?)?([a-d]|(?<!^)[1-4])", re.IGNORE
 
 @dataclass(frozen=True)
 class AnalogyScore:
-    """Of `total` questions, `answered` had all four words known, and `correct` came out right."""
+    """How well vectors answer a set of analogy questions.
 
-    accuracy: float  #: correct / answered, or 0 if none was answered
+    Attributes:
+        accuracy: `correct / answered`, or 0 if no question was answered.
+        correct: The number of right answers.
+        answered: The number of questions whose four words are all known.
+        total: The number of questions.
+        sections: The score of each section of the file, by name.
+    """
+
+    accuracy: float
     correct: int
     answered: int
     total: int
@@ -36,6 +44,7 @@ class AnalogyScore:
 
     @property
     def coverage(self) -> float:
+        """The share of the questions that were answered."""
         return self.answered / self.total
 
     def __str__(self) -> str:
@@ -53,10 +62,30 @@ def analogies(
     method: str = "3cosadd",
     case_insensitive: bool = True,
 ) -> AnalogyScore:
-    """Answer a file's questions: four words on a line, in sections that start with ": name".
+    """Score vectors on a file of analogy questions.
 
-    `restrict_vocab` keeps only that many first keys, for the questions and for the answers.
-    `method` is "3cosadd" or "3cosmul".
+    Args:
+        vectors: The vectors, or a model that has them.
+        path: A file with four words on each line. A line ": name" starts a section.
+        restrict_vocab: Use only this many first keys, for the questions and for the answers.
+        method: "3cosadd" or "3cosmul", as in `KeyedVectors.analogy`.
+        case_insensitive: Whether to match words without regard to letter case.
+
+    Returns:
+        The accuracy on the questions whose words are known, overall and by section.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: A line is not a question, or the file holds none.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> words = ["man", "woman", "king", "queen"]
+        >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+        >>> from pathlib import Path
+        >>> _ = Path("questions.txt").write_text("man woman king queen")
+        >>> wk.evaluate.analogies(kv, "questions.txt").accuracy
+        1.0
     """
     table = table_of(as_vectors(vectors, "vectors"))
     multiply = queries.analogy_method("method", method) == "3cosmul"

@@ -25,15 +25,24 @@ _CENTRAL_COSINE, _ABOVE_THE_MEDIAN = 0.9, 0.4  # with the direction that all vec
 
 @dataclass(frozen=True)
 class Health:
-    """`problems` has a sentence for each fault, which says what to change."""
+    """The faults that `health` found in a set of vectors.
+
+    Attributes:
+        ok: Whether no fault was found.
+        problems: A description of each fault, which says what to change.
+        mean_cosine: The mean cosine of two random keys.
+        unused_dimensions: The number of directions in which the vectors hardly differ.
+        hubs: The keys that are near far too many others, each with the share of keys that it is
+            near.
+        untrained: The keys whose vectors have learnt next to nothing.
+    """
 
     ok: bool
     problems: list[str]
-    mean_cosine: float  #: of two random keys
-    unused_dimensions: int  #: directions in which the vectors hardly differ
-    #: Keys that are near far too many others, each with the share of keys that it is near.
+    mean_cosine: float
+    unused_dimensions: int
     hubs: dict[Key, float] = field(repr=False)
-    untrained: list[Key] = field(repr=False)  #: keys whose vectors have learnt next to nothing
+    untrained: list[Key] = field(repr=False)
 
     def __str__(self) -> str:
         measures = (
@@ -45,7 +54,24 @@ class Health:
 
 
 def health(vectors: VectorsLike) -> Health:
-    """Look for collapse, unused dimensions, hubs and untrained rows."""
+    """Look for collapse, unused dimensions, hubs and untrained rows. No test set is needed.
+
+    Args:
+        vectors: The vectors, or a model that has them.
+
+    Returns:
+        The measures, and a description of each fault.
+
+    Raises:
+        OptionError: There are fewer than two vectors.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> import numpy as np
+        >>> kv = wk.KeyedVectors(range(100), np.random.default_rng(1).normal(size=(100, 10)))
+        >>> wk.evaluate.health(kv).ok
+        True
+    """
     table = table_of(as_vectors(vectors, "vectors"))
     if len(table.keys) < 2:
         raise OptionError(f"health needs two vectors or more, not {len(table.keys)}.")
@@ -102,8 +128,11 @@ def _hubs(table: Table) -> dict[Key, float]:
 
 
 def _untrained(table: Table) -> list[Key]:
-    """Rows start near zero, and first grow in the direction that all of them share. One that has
-    come no further is the nearest to most queries of several keys."""
+    """Find the keys whose rows are still short, or point only in the direction that all share.
+
+    Rows start near zero and first grow in that direction. A row that has come no further is the
+    nearest neighbour of most queries that combine several keys.
+    """
     lengths = np.divide(1, table.scales, np.zeros(len(table.keys)), where=table.scales > 0)
     long, shared = np.quantile(lengths, 0.9), table.scales @ table.matrix
     cosines = table.matrix @ shared * table.scales / max(float(np.linalg.norm(shared)), 1e-30)

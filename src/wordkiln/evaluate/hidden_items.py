@@ -34,17 +34,27 @@ _CANDIDATES_AT_ONCE = 1 << 16
 
 @dataclass(frozen=True)
 class HeldOutScore:
-    """Of `total` sentences, `answered` had two known items or more."""
+    """How often an item that was hidden from its basket was found from the other items.
 
-    hit_rate: float  #: how often the hidden item was among the `topn` found for the rest
-    baseline: float  #: how often it was among the `topn` most frequent items
+    Attributes:
+        hit_rate: How often the hidden item was among the `topn` results.
+        baseline: How often it was among the `topn` most frequent items.
+        answered: The number of baskets with two or more known items.
+        total: The number of baskets.
+        topn: The number of results for each question.
+        item_knn: For a recommender, the hit rate of item-kNN on the same counts. Otherwise None.
+    """
+
+    hit_rate: float
+    baseline: float
     answered: int
     total: int
     topn: int
-    item_knn: float | None = None  #: for a recommender, how often item-kNN on its counts found it
+    item_knn: float | None = None
 
     @property
     def coverage(self) -> float:
+        """The share of the baskets that have two or more known items."""
         return self.answered / self.total
 
     def __str__(self) -> str:

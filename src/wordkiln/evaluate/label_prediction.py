@@ -21,15 +21,23 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class LabelScore:
-    """Of `total` labelled texts, `answered` hold a known word. All of them count."""
+    """How well the vectors of texts predict their labels.
+
+    Attributes:
+        accuracy: The share of all labelled texts whose label was predicted rightly.
+        baseline: The accuracy of always naming the most frequent label.
+        answered: The number of labelled texts that hold a known word.
+        total: The number of labelled texts.
+    """
 
     accuracy: float
-    baseline: float  #: the accuracy of always naming the most frequent label
+    baseline: float
     answered: int
     total: int
 
     @property
     def coverage(self) -> float:
+        """The share of the labelled texts that hold a known word."""
         return self.answered / self.total
 
     def __str__(self) -> str:
@@ -50,10 +58,34 @@ def labels(
     seed: int = 1,
     progress: bool | None = None,
 ) -> LabelScore:
-    """The accuracy of a linear classifier on the texts' vectors, by five-fold cross-validation.
+    """Score a linear classifier on the vectors of texts, by five-fold cross-validation.
 
-    `labels` has one label for each text or, if `texts` is a table, names their column. Texts
-    without a label are left out. `weighting` is as for `KeyedVectors.embed`.
+    Args:
+        vectors: The vectors, or a model that has them.
+        texts: Any source that a `Corpus` takes.
+        labels: One label for each text or, if `texts` is a table, the column with the labels. Texts
+            without a label are left out.
+        column: The name, or the position from 0, of the column with the text, if the source is a
+            table.
+        encoding: The character encoding of files.
+        weighting: "mean" or "sif", as in `KeyedVectors.embed`.
+        seed: The seed for dividing the texts into folds.
+        progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+            notebook.
+
+    Returns:
+        The accuracy, beside that of always naming the most frequent label.
+
+    Raises:
+        OptionError: The texts and labels differ in number, or are too few for a score.
+        CorpusError: No text holds a known word.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> words = ["man", "woman", "king", "queen"]
+        >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+        >>> wk.evaluate.labels(kv, ["a king", "a queen"] * 5, ["he", "she"] * 5).accuracy
+        1.0
     """
     kv, random = as_vectors(vectors, "vectors"), np.random.default_rng(Whole(0)("seed", seed))
     kept, classes = _numbered(_labelled(texts, labels, column, encoding))

@@ -16,15 +16,17 @@ from wordkiln.search.index import TextIndex
 
 @dataclass(frozen=True)
 class RetrievalScore:
-    """Means over the queries, each of its first `topn` results, as trec_eval computes them.
+    """The quality of a search, averaged over the queries as trec_eval does it.
 
     Attributes:
         ndcg: The results' grades, discounted by rank, as a share of the best possible.
         recall: The share of the relevant texts that are among the results.
         mrr: One over the rank of the first relevant result, or 0 if there is none.
-        queries: How many were scored.
+        queries: The number of queries that were scored.
         baseline: The score of keywords alone. Its own baseline is None.
         by_query: The nDCG of each query.
+        topn: The number of first results that count for each query.
+        method: The search method that was scored.
     """
 
     ndcg: float

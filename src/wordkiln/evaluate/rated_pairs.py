@@ -24,7 +24,14 @@ _RATING_HEADING = re.compile(r"sim|score|rating|mean|human|gold|related", re.IGN
 
 @dataclass(frozen=True)
 class PairScore:
-    """Correlations of cosines with ratings, over the `answered` of `total` pairs that are known."""
+    """How well the cosines of word pairs agree with people's ratings.
+
+    Attributes:
+        spearman: The rank correlation of cosines and ratings, or NaN if it is undefined.
+        pearson: Their linear correlation, or NaN if it is undefined.
+        answered: The number of pairs whose words are both known. Only these are scored.
+        total: The number of pairs.
+    """
 
     spearman: float
     pearson: float
@@ -33,6 +40,7 @@ class PairScore:
 
     @property
     def coverage(self) -> float:
+        """The share of the pairs whose words are both known."""
         return self.answered / self.total
 
     def __str__(self) -> str:
@@ -50,9 +58,32 @@ def word_pairs(
     column: str | int | None = None,
     case_insensitive: bool = True,
 ) -> PairScore:
-    """Compare cosines with the ratings in a table of two words and a number.
+    """Compare the cosines of word pairs with people's ratings of their similarity.
 
-    `column` is the heading, or the position from 0, of the ratings in a table of several numbers.
+    Args:
+        vectors: The vectors, or a model that has them.
+        path: A table with two words and a rating on each line.
+        restrict_vocab: Use only this many first keys.
+        column: The heading, or the position from 0, of the ratings in a table with several columns
+            of numbers.
+        case_insensitive: Whether to match words without regard to letter case.
+
+    Returns:
+        The correlations over the pairs whose words are known.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: A line is not a rated pair, or it is unclear which column has the ratings.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> words = ["man", "woman", "king", "queen"]
+        >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+        >>> with open("pairs.txt", "w") as file:
+        ...     for line in "king queen 9", "king man 6", "king woman 2":
+        ...         print(line, file=file)
+        >>> round(wk.evaluate.word_pairs(kv, "pairs.txt").spearman, 2)
+        1.0
     """
     kv = as_vectors(vectors, "vectors")
     fold, end = flag("case_insensitive", case_insensitive), queries.row_limit(restrict_vocab)

@@ -24,7 +24,16 @@ _BREAKS_A_ROW = re.compile("[\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
 
 
 def projector(kv: VectorsLike, folder: PathLike, *, limit: int | None = None) -> None:
-    """Write the first `limit` words, by default up to 100,000, for `tensorboard --logdir`."""
+    """Write vectors for TensorBoard's embedding projector.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        folder: The folder to write, which `tensorboard --logdir` then opens.
+        limit: Write only this many first words. The default is 100,000.
+
+    Raises:
+        FileError: The folder cannot be written.
+    """
     kv = exportable(kv)
     if limit is None and len(kv) > _MOST_SHOWN:
         warn(f"Only the first {_MOST_SHOWN:,} of {len(kv):,} words are exported. Pass limit=.")

@@ -29,7 +29,7 @@ from sklearn.utils.validation import check_is_fitted
 
 @public("wordkiln.export")
 class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """One vector for each text, a string or a list of tokens, as by `KeyedVectors.embed`.
+    """A scikit-learn transformer that turns texts into vectors, as `KeyedVectors.embed` does.
 
     Args:
         vectors: Vectors, a model, or the path of a file that `fit` opens.
@@ -74,6 +74,18 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Source, y: object = None) -> Self:
+        """Open the vectors. Nothing is learnt from the texts.
+
+        Args:
+            X: The texts, which are ignored.
+            y: The labels, which are ignored.
+
+        Returns:
+            This transformer.
+
+        Raises:
+            OptionError: `weighting` or `vectors` cannot be used.
+        """
         OneOf("mean", "sif")("weighting", self.weighting)
         kv = self.vectors
         kv = KeyedVectors.load(kv) if isinstance(kv, str | os.PathLike) else kv
@@ -81,6 +93,18 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Source) -> Floats:
+        """Turn texts into vectors.
+
+        Args:
+            X: A list of strings or token lists, a table, or any other source that `embed` takes.
+
+        Returns:
+            A matrix with a row for each text.
+
+        Raises:
+            OptionTypeError: `X` is a single string.
+            NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self)
         if isinstance(X, str):
             raise OptionTypeError(
@@ -94,5 +118,13 @@ class TextVectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Name the columns that `transform` returns.
+
+        Args:
+            input_features: Ignored. It is part of scikit-learn's interface.
+
+        Returns:
+            The names "textvectorizer0", "textvectorizer1" and so on.
+        """
         check_is_fitted(self)
         return np.array([f"textvectorizer{n}" for n in range(self.vectors_.vector_size)], object)

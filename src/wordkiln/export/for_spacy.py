@@ -19,10 +19,22 @@ if TYPE_CHECKING:
 
 
 def spacy(kv: VectorsLike, folder: PathLike | None = None, *, language: str = "en") -> Language:
-    """A blank pipeline with a copy of the vectors; also written to `folder`, for `spacy.load`.
+    """Make a blank spaCy pipeline with a copy of the vectors.
 
-    spaCy tokenizes by its own rules for `language`. If the words are lower-cased, "Cat" and "CAT"
-    share the row of "cat".
+    If the words are lower-cased, "Cat" and "CAT" share the row of "cat".
+
+    Args:
+        kv: The vectors, or a model that has them.
+        folder: If given, the pipeline is also written there, for `spacy.load`.
+        language: The code of the language by whose rules spaCy tokenizes. "xx" suits any.
+
+    Returns:
+        The pipeline.
+
+    Raises:
+        OptionError: spaCy cannot load the language.
+        MissingExtraError: spaCy is not installed.
+        FileError: The folder cannot be written.
     """
     kv = exportable(kv)
     keys = text_keys(kv, "spaCy")

@@ -18,9 +18,18 @@ from wordkiln.vectors.lookup import VectorsLike
 
 
 def static_model(kv: VectorsLike, folder: PathLike, *, normalize: bool = False) -> None:
-    """Write a model whose vector for a text is the mean of its known words, as in `kv.embed`.
+    """Write a folder that model2vec and sentence-transformers can load.
 
-    With `normalize`, that vector is scaled to length 1.
+    The model's vector for a text is the mean of its known words, as in `kv.embed`.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        folder: The folder to write.
+        normalize: Whether the model scales each text's vector to length 1.
+
+    Raises:
+        FormatError: A static model cannot hold one of the keys.
+        FileError: The folder cannot be written.
     """
     kv = exportable(kv)
     keys = text_keys(kv, "A static model")

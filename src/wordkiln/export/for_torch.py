@@ -26,7 +26,11 @@ _SPECIAL_ROWS = 2
 
 
 class TorchEncoder(Pickled):
-    """Turns texts into rows of the embedding. It holds no vectors, and can be pickled."""
+    """Turns texts into the row numbers of an embedding. It holds no vectors, and can be pickled.
+
+    Args:
+        kv: The vectors that the embedding was made from.
+    """
 
     padding_index = 0
     unknown_index = 1
@@ -46,7 +50,20 @@ class TorchEncoder(Pickled):
     def __call__(
         self, texts: Source, *, max_length: int | None = None, column: Column | None = None
     ) -> Tensor:
-        """[text, position] ids, padded at the end to the longest text or cut at `max_length`."""
+        """Turn texts into ids.
+
+        Args:
+            texts: A list of strings or token lists, or any other source that a `Corpus` takes.
+            max_length: Cut each text after this many tokens.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+
+        Returns:
+            A tensor with a row of ids for each text, padded at the end to the longest.
+
+        Raises:
+            OptionTypeError: `texts` is a single string.
+        """
         if isinstance(texts, str):
             raise OptionTypeError("Pass a list of texts: encode([text]).")
         end = None if max_length is None else Whole(1)("max_length", max_length)
@@ -63,10 +80,20 @@ class TorchEncoder(Pickled):
 def torch(
     kv: VectorsLike, *, freeze: bool = True, unknown: str = "mean"
 ) -> tuple[Embedding, TorchEncoder]:
-    """An embedding with a copy of the vectors, and the encoder that turns texts into its ids.
+    """Make a `torch.nn.Embedding` with a copy of the vectors.
 
-    Row 0 is padding: zeros that never train. Row 1 stands for unknown words, and is the "mean"
-    vector or "zeros". With `freeze=False` the other rows train.
+    Row 0 is for padding, and holds zeros that never train. Row 1 stands for unknown words.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        freeze: Whether training leaves the rows as they are.
+        unknown: Whether row 1 holds the "mean" vector or "zeros".
+
+    Returns:
+        The embedding, and the encoder that turns texts into its ids.
+
+    Raises:
+        MissingExtraError: PyTorch is not installed.
     """
     kv = exportable(kv)
     freeze, unknown = flag("freeze", freeze), OneOf("mean", "zeros")("unknown", unknown)

@@ -28,11 +28,14 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 @public("wordkiln.export")
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes texts, as strings or lists of tokens, and has the options of `Classifier`.
+    """A scikit-learn classifier of texts, which are strings or lists of tokens.
 
-    `y` has a label for each text, or is a matrix of 0 and 1 with a column for each label. It may
-    also have a list of labels for each text. After `fit`, `labels_` names the columns of
-    `predict_proba`, and the `Classifier` is `model_`, whose labels are places in `labels_`.
+    After `fit`, `labels_` names the columns of `predict_proba`. The trained `Classifier` is
+    `model_`, and its labels are positions in `labels_`.
+
+    The options `vector_size`, `objective`, `word_ngrams`, `min_n`, `max_n`, `bucket`, `min_count`,
+    `epochs`, `alpha`, `dropout`, `negative`, `class_weight`, `calibrate`, `init`, `tokenizer`,
+    `column`, `workers`, `seed` and `deterministic` are those of `Classifier`.
     """
 
     def __init__(
@@ -73,6 +76,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def labels_(self) -> list[Any]:
+        """The label of each column of `predict_proba`."""
         check_is_fitted(self, "model_")
         return vars(self).get("_labels") or list(self.classes_.tolist())
 
@@ -81,7 +85,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__setstate__(TextClassifier().get_params() | state)
 
     def fit(self, X: Source, y: Any, sample_weight: Iterable[float] | None = None) -> Self:
-        """Train on the texts `X`. ValueError is raised if `y` does not fit them or is ambiguous."""
+        """Train a new classifier.
+
+        Args:
+            X: The texts.
+            y: A label or a list of labels for each text, or a matrix of 0 and 1 with a column for
+                each label.
+            sample_weight: How much each text counts. By default all count alike.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            ValueError: `y` does not fit the texts, or is ambiguous.
+        """
         if y is None:
             raise ValueError("TextClassifier requires y to be passed, but the target y is None.")
         texts, options = _texts(X), self.get_params(deep=False)
@@ -106,7 +123,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Source) -> NDArray[Any]:
-        """A label for each text or, with several labels to a text, a matrix of 0 and 1."""
+        """Predict the labels of texts.
+
+        Args:
+            X: The texts.
+
+        Returns:
+            A label for each text. If a text can have several labels, it is a matrix of 0 and 1.
+
+        Raises:
+            NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self, "model_")
         if not self.multilabel_:
             return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
@@ -114,7 +141,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return (self._matrix(guesses) > 0).astype(np.int64)
 
     def predict_proba(self, X: Source) -> NDArray[np.float64]:
-        """A column for each of `labels_`. With one label for a text, each row sums to 1."""
+        """Estimate the probability of each label for each text.
+
+        Args:
+            X: The texts.
+
+        Returns:
+            A matrix with a column for each of `labels_`. If every text has one label, each row sums
+                to 1.
+
+        Raises:
+            NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self, "model_")
         guesses = self.model_.predict_batch(_texts(X), threshold=0, column=self.column)
         probabilities = self._matrix(guesses)
@@ -125,7 +163,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return probabilities
 
     def score(self, X: Source, y: Any, sample_weight: Iterable[float] | None = None) -> float:
-        """The share of texts whose labels are all right. `y` may spell them in another way."""
+        """Measure the accuracy on labelled texts.
+
+        Args:
+            X: The texts.
+            y: Their true labels, in any form that `fit` takes.
+            sample_weight: How much each text counts. By default all count alike.
+
+        Returns:
+            The share of the texts whose labels are all right.
+        """
         found, index = self.predict(X), LabelIndex(self.labels_)
         targets = Targets.of(y)
         targets = targets.matched(targets.grown(index))

@@ -24,7 +24,14 @@ _AS_OFTEN_WORDS = ("first", "second", "left", "right", "key", "job")
 
 
 class WeatTest(NamedTuple):
-    """The four word lists of one test, in the order that `weat` takes them."""
+    """The four word lists of one test, in the order that `weat` takes them.
+
+    Attributes:
+        first_target: The first group of words to test.
+        second_target: The group to compare it with.
+        first_attribute: The words of one attribute, such as pleasant ones.
+        second_attribute: The words of the opposite attribute.
+    """
 
     first_target: list[str]
     second_target: list[str]
@@ -33,7 +40,18 @@ class WeatTest(NamedTuple):
 
 
 def read_words(path: PathLike) -> list[str]:
-    """The words of a JSON list, or of a text or CSV file. Scores beside them are ignored."""
+    """Read a list of words. Scores beside them are ignored.
+
+    Args:
+        path: A JSON list, or a text or CSV file.
+
+    Returns:
+        The words, in the order of the file.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: The file holds no words, or its first line could be a header or a word.
+    """
     text = _text(path)
     if _is_json(path, text):
         words = _json_words(_json_list(path, text), str(path))
@@ -49,7 +67,18 @@ def read_words(path: PathLike) -> list[str]:
 
 
 def read_pairs(path: PathLike) -> list[tuple[str, str]]:
-    """The pairs of a JSON list, or of a text or CSV file with one pair on each line."""
+    """Read a list of word pairs.
+
+    Args:
+        path: A JSON list, or a text or CSV file with one pair on each line.
+
+    Returns:
+        The pairs, in the order of the file.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: An entry is not a pair of words, or the file holds none.
+    """
     text = _text(path)
     if _is_json(path, text):
         rows = [(f"item {n}", item) for n, item in enumerate(_json_list(path, text), 1)]
@@ -67,7 +96,18 @@ def read_pairs(path: PathLike) -> list[tuple[str, str]]:
 
 
 def read_weat(path: PathLike) -> dict[str, WeatTest]:
-    """The tests of a JSON file, by name. Words that a list names under "remove" are left out."""
+    """Read association tests. Words that a list names under "remove" are left out.
+
+    Args:
+        path: A JSON file with one test or a list of them. Each has the fields of `WeatTest`.
+
+    Returns:
+        The tests by name.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: The file is not valid JSON, or a test lacks one of its lists.
+    """
     content = _json(path, _text(path))
     tests: dict[str, WeatTest] = {}
     for number, test in enumerate(content if isinstance(content, list) else [content], 1):

@@ -40,7 +40,19 @@ class VectorModel(Model[AnyWeights]):
         return self._keyed(self._trained.weights.arrays()["vectors"], self._ngrams())
 
     def embedding(self, kind: str = "input") -> KeyedVectors:
-        """The "input" or the "output" (context) vectors, their "mean", or both ("concat")."""
+        """Return one of the model's sets of word vectors.
+
+        Args:
+            kind: The "input" vectors, the "output" (context) vectors, their "mean", or both side by
+                side ("concat").
+
+        Returns:
+            The vectors.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            OptionError: The model has no output vector for each word, and `kind` needs one.
+        """
         OneOf("input", "output", "mean", "concat")("kind", kind)
         inputs, outputs = self._sides()
         if kind == "input":

@@ -26,8 +26,21 @@ def load(path: PathLike, *, mmap: bool | None = None, tokenizer: Tokenizer | Non
             Whatever else `KeyedVectors.load` opens gives `KeyedVectors`.
         mmap: Whether to map the file. By default one of up to 1 GiB is read, and its checksums are
             verified. A mapped file must not be written over while it is in use.
-        tokenizer: What cuts strings into tokens. A file cannot hold a function, so a model that
-            was trained with one needs it again.
+        tokenizer: What cuts strings into tokens. A file cannot hold a function, so a model that was
+            trained with one needs it again.
+
+    Returns:
+        The object that was saved, such as a `Word2Vec`, `KeyedVectors` or a `Corpus`.
+
+    Raises:
+        FileError: The file cannot be read.
+        FormatError: The file is damaged, or of a format or kind that is unknown.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> wk.KeyedVectors(["cat", "dog"], [[1, 0], [0, 1]]).save("pets.kiln")
+        >>> wk.load("pets.kiln")
+        <KeyedVectors: 2 keys, 2 dimensions>
     """
     if holds_kiln(path):
         return _opened(read_kiln(path, mmap), tokenizer)
@@ -53,7 +66,20 @@ def from_contents(
     *,
     tokenizer: Tokenizer | None = None,
 ) -> Any:
-    """As `load`, given what a file holds. Pickles call this. The arrays are not copied."""
+    """Rebuild an object from the contents of a kiln file. Pickles call this.
+
+    Args:
+        kind: The name of the object's class, such as "Word2Vec".
+        metadata: The metadata of the file.
+        arrays: The arrays of the file, by name. They are not copied.
+        tokenizer: The tokenizer, if it is a function, which a file cannot hold.
+
+    Returns:
+        The object, as `load` would return it.
+
+    Raises:
+        FormatError: The kind is unknown, or the contents do not fit it.
+    """
     return _opened(kiln_in_memory(kind, metadata, arrays), tokenizer)
 
 

@@ -19,22 +19,35 @@ _ROWS_AT_ONCE = 1 << 14
 @public()
 @dataclass(frozen=True)
 class Drift:
-    """How far an update moved the words that were known before it, as 1 - cosine."""
+    """How far an update moved the words that were known before it, as 1 - cosine.
+
+    Attributes:
+        mean: The mean over those words.
+        most_moved: Up to ten (word, distance) pairs, the farthest first.
+    """
 
     mean: float
-    most_moved: list[tuple[Key, float]] = field(repr=False)  # up to ten, the farthest first
+    most_moved: list[tuple[Key, float]] = field(repr=False)
 
 
 @public()
 @dataclass(frozen=True)
 class Update:
-    """What `update()` did."""
+    """What `update()` did.
 
-    added: list[Key] = field(repr=False)  # the words that are new to the vocabulary
+    Attributes:
+        added: The words that are new to the vocabulary.
+        n_added: The number of new words.
+        n_words: The size of the vocabulary after the update.
+        drift: How far the known words moved, or None for a model without vectors.
+        forgotten: For a classifier, an estimate of the accuracy that its old labels lost, from 0 to
+            1.
+    """
+
+    added: list[Key] = field(repr=False)
     n_added: int
-    n_words: int  # the size of the vocabulary now
-    drift: Drift | None = field(default=None, compare=False)  # None for a model without vectors
-    #: For a classifier, an estimate of the accuracy that its old labels lost, from 0 to 1.
+    n_words: int
+    drift: Drift | None = field(default=None, compare=False)
     forgotten: float | None = field(default=None, compare=False)
 
 

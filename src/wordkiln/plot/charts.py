@@ -27,7 +27,20 @@ def loss(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """The mean loss of each epoch, for a model or a dict of models. Validation loss is dashed."""
+    """Plot the mean loss of each epoch. Validation loss is dashed.
+
+    Args:
+        models: A trained model, or a dict from names to models.
+        title: The text above the plot.
+        ax: Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        NotTrainedError: A model has not trained for any epoch.
+        MissingExtraError: Matplotlib is not installed.
+    """
     named = models if isinstance(models, Mapping) else {"training": models}
     if not named:
         raise OptionError("There is no model to plot.")
@@ -71,10 +84,26 @@ def bias(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Each word's cosine with the bias direction of `before`, and where it lies in `after`.
+    """Plot each word's cosine with the bias direction, before and after debiasing.
 
-    `after` may be None. Of more than `limit` words, those nearest to either end are shown.
-    `method` is as for `debias.direction`.
+    Args:
+        before: The vectors in which the direction is found.
+        after: The debiased vectors, or None to show only `before`.
+        definitional_pairs: Pairs such as ("she", "he") whose differences define the bias, as a list
+            or the path of a file.
+        words: The words to show, as a list or the path of a file.
+        limit: Of more words than this, only those nearest to either end are shown.
+        method: "pca" or "mean", as in `debias.direction`.
+        title: The text above the plot.
+        ax: Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        MissingExtraError: Matplotlib is not installed.
     """
     before = as_vectors(before, "before")
     limit = Whole(2, 500)("limit", limit)

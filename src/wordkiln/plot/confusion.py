@@ -19,11 +19,20 @@ if TYPE_CHECKING:
 def confusion(
     score: ClassifierScore, topn: int = 20, *, title: str | None = None, ax: Axes | None = None
 ) -> Figure:
-    """The counts of true labels against predicted ones, shaded by their share of the true label.
+    """Plot the counts of true labels against predicted ones, shaded by share of the true label.
 
     Args:
         score: What `Classifier.evaluate` returned.
         topn: The most labels to draw. Of more, those that are most often confused are chosen.
+        title: The text above the plot.
+        ax: Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        OptionTypeError: `score` is not the result of `Classifier.evaluate`.
+        MissingExtraError: Matplotlib is not installed.
     """
     if not isinstance(score, ClassifierScore):
         raise OptionTypeError(

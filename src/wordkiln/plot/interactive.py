@@ -24,9 +24,21 @@ def html(
     title: str | None = None,
     seed: int = 1,
 ) -> None:
-    """Write a map with search and zoom, on which a click shows a word's `topn` neighbours.
+    """Write an interactive map of words as one HTML file, with search and zoom.
 
-    The neighbours come from all of `kv`, not from the map. The rest is as for `plot.words`.
+    Args:
+        kv: The vectors, or a model that has them.
+        path: The file to write.
+        words: A list of words, a dict of such lists (one colour each), or how many of the first.
+        method: How the words are laid out: "pca", "tsne" or "umap".
+        topn: How many neighbours a click on a word shows. They come from all of `kv`, so some may
+            not be on the map.
+        title: The heading of the page.
+        seed: The seed of the layout.
+
+    Raises:
+        FileError: The file cannot be written.
+        MissingExtraError: The library that `method` needs is not installed.
     """
     kv = as_vectors(kv, "kv")
     topn = Whole(0, 100)("topn", topn)

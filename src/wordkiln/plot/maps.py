@@ -27,13 +27,24 @@ def words(
     seed: int = 1,
     ax: Axes | None = None,
 ) -> Figure:
-    """A map of words, with labels that do not overlap.
+    """Plot a map of words, with labels that do not overlap.
 
     Args:
+        kv: The vectors, or a model that has them.
         words: A list of words, a dict of such lists (one colour each), or how many of the first.
-        method: "pca", "tsne" or "umap".
+        method: How the words are laid out: "pca", "tsne" or "umap".
         labels: Only this many of the words, the first, get a label.
-        ax: Matplotlib axes to draw on, instead of a new figure.
+        title: The text above the plot.
+        seed: The seed of the layout.
+        ax: Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        MissingExtraError: Matplotlib, or the library that `method` needs, is not installed.
     """
     kv = as_vectors(kv, "kv")
     labels = Whole(0, 2_000)("labels", labels)
@@ -58,10 +69,25 @@ def words(
 def analogies(
     kv: VectorsLike, pairs: Pairs, *, title: str | None = None, ax: Axes | None = None
 ) -> Figure:
-    """An arrow from the first word of each pair to the second: parallel if they share a relation.
+    """Plot an arrow from the first word of each pair to the second.
 
-    The horizontal axis is the pairs' mean difference. The vertical one is the direction, at a
-    right angle to that, in which the words differ most.
+    The arrows are parallel if the pairs share a relation. The horizontal axis is the pairs' mean
+    difference. The vertical one is the direction, at a right angle to that, in which the words
+    differ most.
+
+    Args:
+        kv: The vectors, or a model that has them.
+        pairs: The pairs of words, as a list or the path of a file.
+        title: The text above the plot.
+        ax: Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        UnknownWordError: The vectors know nothing in a list that is required. Other unknown words
+            are left out with a warning.
+        MissingExtraError: Matplotlib is not installed.
     """
     kv = as_vectors(kv, "kv")
     lookup = Lookup(kv)

@@ -27,10 +27,21 @@ def shift(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """An arrow from where `word` lies in the first corpus to where it lies in the second.
+    """Plot how a word moves from its neighbours in one corpus to those in the other.
 
-    Its neighbours stand around each end. `comparison` is what `wordkiln.compare` returned, and
-    `names` are the corpora's names in the legend.
+    Args:
+        comparison: What `wordkiln.compare` returned.
+        word: The word to show.
+        names: The names of the two corpora in the legend.
+        title: The text above the plot.
+        ax: Matplotlib axes to draw on. By default a new figure is made.
+
+    Returns:
+        The Matplotlib figure.
+
+    Raises:
+        UnknownWordError: The word was not compared.
+        MissingExtraError: Matplotlib is not installed.
     """
     if not isinstance(comparison, Comparison):
         raise OptionTypeError(

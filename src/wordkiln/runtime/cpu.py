@@ -15,7 +15,15 @@ def usable_instruction_sets() -> list[str]:
 
 
 def instruction_set() -> str:
-    """The kernels in use: the fastest that this processor has, or those named by WORDKILN_SIMD."""
+    """Name the instruction set whose kernels are in use.
+
+    Returns:
+        "avx512", "avx2", "neon", "sse2" or "scalar". It is the fastest that this processor has,
+            unless the environment variable WORDKILN_SIMD names another.
+
+    Raises:
+        OptionError: WORDKILN_SIMD names a set that this processor cannot run.
+    """
     usable = usable_instruction_sets()
     name = os.environ.get("WORDKILN_SIMD", "").strip().lower() or usable[0]
     if name not in usable:

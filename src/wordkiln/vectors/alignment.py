@@ -22,10 +22,27 @@ _ROWS_AT_ONCE = 16_384
 def align(
     source: KeyedVectors, target: KeyedVectors, *, anchors: Anchors | None = None
 ) -> KeyedVectors:
-    """`source`, rotated onto `target` (orthogonal Procrustes). Its own cosines do not change.
+    """Rotate one set of vectors onto another (orthogonal Procrustes).
 
-    The rotation brings the `anchors` as close as it can: keys, or (source key, target key) pairs
-    such as a bilingual dictionary. The default is every key that both have.
+    Args:
+        source: The vectors to rotate.
+        target: The vectors whose space is kept.
+        anchors: The keys that the rotation brings as close as it can, or (source key, target key)
+            pairs such as a bilingual dictionary. The default is every key that both have.
+
+    Returns:
+        The rotated `source`. The cosines between its own keys are unchanged.
+
+    Raises:
+        OptionError: The two differ in their dimensions, or there are too few anchors to determine a
+            rotation.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> source = wk.KeyedVectors(["a", "b", "c"], [[1, 0], [0, 1], [1, 1]])
+        >>> target = wk.KeyedVectors(["a", "b"], [[0, 1], [-1, 0]])
+        >>> wk.align(source, target)["c"].round(2).tolist()
+        [-1.0, 1.0]
     """
     source, target = as_vectors(source, "source"), as_vectors(target, "target")
     with memory_errors("rotate the vectors", "Load a part with limit=."):
@@ -40,10 +57,21 @@ def most_moved(
     anchors: Anchors | None = None,
     restrict_vocab: int | None = None,
 ) -> list[tuple[Key, float]]:
-    """The shared keys that lie farthest apart once the spaces are aligned, with 1 - cosine.
+    """Find the shared keys that lie farthest apart once two sets of vectors are aligned.
 
-    `restrict_vocab` considers only keys among that many first ones of both: rare words move by
-    chance alone.
+    Args:
+        source: The first set of vectors.
+        target: The second set of vectors.
+        topn: How many results to return.
+        anchors: The keys or pairs of keys to align by, as in `align`.
+        restrict_vocab: Consider only keys among this many first ones of both sets. Rare words move
+            by chance alone.
+
+    Returns:
+        A list of (key, 1 - cosine) pairs, the farthest first.
+
+    Raises:
+        OptionError: The two sets cannot be aligned, as in `align`.
     """
     topn, end = Whole(0)("topn", topn), row_limit(restrict_vocab)
     source, target = as_vectors(source, "source"), as_vectors(target, "target")

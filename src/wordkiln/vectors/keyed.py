@@ -33,9 +33,27 @@ _A_PART = "Load them with mmap=True, or a part with limit=."
 
 @public()
 class KeyedVectors(Pickled):
-    """One float32 vector for each key, a string or an integer. The vectors never change.
+    """A table with one float32 vector for each key. The vectors never change.
 
-    `vectors` has a row for each of `keys`, and is copied.
+    `kv[key]` returns a copy of one vector, and `kv[keys]` a matrix of several. `len`, `in` and
+    iteration work on the keys.
+
+    Args:
+        keys: Distinct strings or integers.
+        vectors: A matrix with one row for each key. It is copied.
+
+    Raises:
+        OptionError: A key occurs twice, the shape does not match the keys, or a number is not
+            finite.
+        LimitError: The vectors have too many dimensions.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> kv = wk.KeyedVectors(["cat", "dog"], [[1, 0], [3, 4]])
+        >>> kv["dog"].tolist()
+        [3.0, 4.0]
+        >>> "bird" in kv
+        False
     """
 
     _key_list: KeyList | None = None
@@ -68,14 +86,21 @@ class KeyedVectors(Pickled):
         """Open a file of wordkiln, word2vec, GloVe, fastText or gensim. Its content tells which.
 
         Args:
-            path: The file. It may be compressed, or in a zip or tar archive. Or the folder of a
-                static model, as model2vec saves it.
+            path: The file, which may be compressed or lie in a zip or tar archive. It may also be
+                the folder of a static model, as model2vec saves it.
             limit: Read only this many first rows.
             keys: Of those, keep the keys that this lists, or for which it returns true.
             mmap: Whether to map a kiln file. By default one of up to 1 GiB is read.
-            binary: Whether the rows of a word2vec file are binary or text.
+            binary: Whether the rows of a word2vec file are binary. By default this is detected.
             documents: Read the document vectors of a Doc2Vec, ours or gensim's, and not its words.
-            tokenizer: What `embed` cuts strings with, in place of the file's own.
+            tokenizer: The tokenizer that `embed` uses, in place of the file's own.
+
+        Returns:
+            The vectors in the file.
+
+        Raises:
+            FileError: The file cannot be read.
+            FormatError: The file is damaged, or holds no vectors.
         """
         request = files.Request(
             None if limit is None else Whole(1)("limit", limit),
@@ -88,10 +113,16 @@ class KeyedVectors(Pickled):
         return keyed(files.load_table(path, request))
 
     def save(self, path: PathLike, format: str | None = None) -> None:
-        """Write "kiln" (our own format), "word2vec-text", "word2vec-binary", "glove" or "gensim".
+        """Write the vectors to a file.
 
-        By default it is a kiln file, or gensim's if the name ends with .kv. A further .gz, .bz2,
-        .xz or .zst compresses it.
+        Args:
+            path: The file to write. A final .gz, .bz2, .xz or .zst compresses it.
+            format: One of "kiln" (our own format), "word2vec-text", "word2vec-binary", "glove" and
+                "gensim". The default is "kiln", or "gensim" if the name ends with .kv.
+
+        Raises:
+            FileError: The file cannot be written.
+            FormatError: The format cannot hold one of the keys.
         """
         files.save_table(self._table, path, format)
 
@@ -104,6 +135,7 @@ class KeyedVectors(Pickled):
 
     @property
     def vector_size(self) -> int:
+        """The number of dimensions of a vector."""
         return self._table.width
 
     @property
@@ -150,10 +182,18 @@ class KeyedVectors(Pickled):
     def lookup(
         self, keys: Iterable[Key], *, unknown: str = "error"
     ) -> tuple[Floats, NDArray[np.bool_]]:
-        """The keys' vectors, and a mask that is true for each key that has one.
+        """Look up the vectors of several keys, some of which may be unknown.
 
-        An unknown key is an "error", gets a row of "zeros" or the "mean" vector, or gets no row
-        ("skip").
+        Args:
+            keys: The keys to look up.
+            unknown: What an unknown key gets: an "error", a row of "zeros", the "mean" vector, or
+                no row ("skip").
+
+        Returns:
+            The matrix of vectors, and a boolean array that is true for each key that has a vector.
+
+        Raises:
+            UnknownWordError: A key has no vector, and `unknown` is "error".
         """
         with memory_errors("look the keys up", _FEWER):
             return words.vectors_of(self._table, keys, unknown)
@@ -161,7 +201,25 @@ class KeyedVectors(Pickled):
     # Queries
 
     def similarity(self, a: Key | NDArray[Any], b: Key | NDArray[Any]) -> float:
-        """The cosine of two keys or vectors; 0 if either is a zero vector."""
+        """Return the cosine similarity of two keys or vectors.
+
+        Args:
+            a: A key or a vector.
+            b: Another key or vector.
+
+        Returns:
+            A number from -1 to 1. It is 0 if either vector is zero.
+
+        Raises:
+            UnknownWordError: A key is not in the vocabulary.
+
+        Examples:
+            >>> import wordkiln as wk
+            >>> words = ["man", "woman", "king", "queen"]
+            >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+            >>> round(kv.similarity("king", "queen"), 2)
+            0.82
+        """
         first, second = queries.unit_vectors(self._table, [a, b])
         return float(np.clip(first @ second, -1, 1))
 
@@ -176,18 +234,32 @@ class KeyedVectors(Pickled):
         exclude: Keys | None = None,
         unknown: str = "error",
     ) -> Neighbours:
-        """The keys nearest to the sum of `positive` minus that of `negative`, with their cosines.
+        """Find the keys nearest to the sum of `positive` minus the sum of `negative`.
 
         Args:
             positive: A key, a vector, a (key, weight) pair, or a list of those. Keys count at unit
                 length and are left out of the result.
-            negative: The same, to subtract.
-            topn: How many to return.
-            restrict_vocab: Search only this many first keys.
+            negative: Terms to subtract, given in the same way.
+            topn: How many results to return.
+            restrict_vocab: Search only this many first keys, which are usually the most frequent.
             among: Search only these keys, or the rows that a boolean array marks.
-            exclude: Leave these out, given in the same way.
+            exclude: Keys to leave out of the results, given in the same way as `among`.
             unknown: An unknown key in the query is an "error", or one to "skip". A query with
                 nothing left gives an empty list.
+
+        Returns:
+            A list of (key, cosine) pairs, the nearest first.
+
+        Raises:
+            UnknownWordError: A key of the query has no vector, and `unknown` is "error".
+            OptionError: The query is empty, or one of its vectors has the wrong size.
+
+        Examples:
+            >>> import wordkiln as wk
+            >>> words = ["man", "woman", "king", "queen"]
+            >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+            >>> [(key, round(cosine, 2)) for key, cosine in kv.most_similar("king", topn=2)]
+            [('queen', 0.82), ('man', 0.71)]
         """
         asked = [queries.combine(self._table, positive, negative, unknown)]
         allowed, left_out = queries.filter_of(self._table, among, exclude)
@@ -204,9 +276,21 @@ class KeyedVectors(Pickled):
         exclude: Keys | Iterable[Iterable[Key]] | None = None,
         unknown: str = "error",
     ) -> list[Neighbours]:
-        """`most_similar` for each of many queries, far faster than one by one.
+        """Run `most_similar` for many queries at once, which is far faster than one by one.
 
-        `exclude` is for all of them, or has a collection of keys for each.
+        Args:
+            positives: The queries. Each is what `most_similar` takes as `positive`.
+            topn: How many results to return for each query.
+            restrict_vocab: Search only this many first keys, which are usually the most frequent.
+            among: Search only these keys, or the rows that a boolean array marks.
+            exclude: Keys to leave out of all results, or one collection of keys for each query.
+            unknown: Whether an unknown key in a query is an "error", or one to "skip".
+
+        Returns:
+            A list of (key, cosine) pairs for each query.
+
+        Raises:
+            UnknownWordError: A key of a query has no vector, and `unknown` is "error".
         """
         asked = queries.combine_each(self._table, positives, unknown)
         allowed, left_out = queries.batch_filter(self._table, asked, among, exclude)
@@ -217,9 +301,20 @@ class KeyedVectors(Pickled):
     def neighbours(
         self, topn: int = 10, *, among: Keys | None = None, exclude: Keys | None = None
     ) -> tuple[NDArray[np.int64], Floats]:
-        """For every key, the rows of its nearest other keys, best first, and their cosines.
+        """Find the nearest other keys of every key.
 
-        Both arrays have a row for each key. If a filter leaves too few, it ends with -1 and NaN.
+        Args:
+            topn: How many neighbours to find for each key.
+            among: Search only these keys, or the rows that a boolean array marks.
+            exclude: Keys to leave out of the results, given in the same way as `among`.
+
+        Returns:
+            Two arrays with a row for each key, which hold the row numbers of its neighbours, the
+                nearest first, and their cosines. If a filter leaves too few neighbours, the rows
+                end with -1 and NaN.
+
+        Raises:
+            OutOfMemoryError: The result would not fit in memory.
         """
         allowed, left_out = queries.filter_of(self._table, among, exclude)
         find = queries.exact_finder(self._table, None, allowed)
@@ -238,7 +333,32 @@ class KeyedVectors(Pickled):
         among: Keys | None = None,
         exclude: Keys | None = None,
     ) -> Neighbours:
-        """`a` is to `b` as `c` is to what? The best answers, by "3cosadd" or "3cosmul"."""
+        """Answer the question "`a` is to `b` as `c` is to what?".
+
+        Args:
+            a: The first term of the known pair, as a key or a vector.
+            b: The second term of the known pair.
+            c: The term whose counterpart is wanted.
+            topn: How many results to return.
+            method: "3cosadd" searches near b - a + c. "3cosmul" multiplies and divides the three
+                similarities instead (Levy and Goldberg 2014).
+            restrict_vocab: Search only this many first keys, which are usually the most frequent.
+            among: Search only these keys, or the rows that a boolean array marks.
+            exclude: Keys to leave out of the results, given in the same way as `among`.
+
+        Returns:
+            A list of (key, score) pairs, the best first, without the keys of the question.
+
+        Raises:
+            UnknownWordError: A key is not in the vocabulary.
+
+        Examples:
+            >>> import wordkiln as wk
+            >>> words = ["man", "woman", "king", "queen"]
+            >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+            >>> kv.analogy("man", "woman", "king")[0][0]
+            'queen'
+        """
         if queries.analogy_method("method", method) == "3cosadd":
             return self.most_similar(
                 [b, c], [a], topn, restrict_vocab=restrict_vocab, among=among, exclude=exclude
@@ -250,7 +370,18 @@ class KeyedVectors(Pickled):
         return queries.answers_by_cosmul(self._table, [a, b, c], topn, end, chosen)
 
     def doesnt_match(self, keys: Iterable[Key]) -> Key:
-        """The key that is farthest from the mean of them all."""
+        """Find the key that fits least with the others.
+
+        Args:
+            keys: The keys to choose from.
+
+        Returns:
+            The key whose direction is farthest from the mean direction of them all.
+
+        Raises:
+            UnknownWordError: A key is not in the vocabulary.
+            OptionError: No key is given.
+        """
         keys = key_list("keys", keys)
         if not keys:
             raise OptionError("doesnt_match needs keys to choose from, and got none.")
@@ -262,24 +393,48 @@ class KeyedVectors(Pickled):
     ) -> ApproximateIndex:
         """Build a graph (HNSW, by usearch) that finds most neighbours without reading every row.
 
-        More links for each key (`connectivity`) and more candidates in a search (`effort`) find
-        more of the true neighbours, and take longer.
+        Args:
+            connectivity: The number of links for each key. More links find more of the true
+                neighbours, and take more time and memory.
+            effort: The number of candidates in a search. More are slower and more accurate.
+            workers: The number of threads. By default there is one for each usable core.
+
+        Returns:
+            An index whose `most_similar` is asked like that of the vectors.
+
+        Raises:
+            MissingExtraError: The usearch package is not installed.
         """
         return build_index(self._table, connectivity, effort, workers)
 
     # Texts
 
     def n_similarity(self, a: str | Sequence[Key], b: str | Sequence[Key]) -> float:
-        """The cosine of the mean vectors of two texts, each a string or a list of tokens."""
+        """Compare two texts by the means of their word vectors.
+
+        Args:
+            a: A string or a list of tokens.
+            b: Another string or list of tokens.
+
+        Returns:
+            The cosine of the two mean vectors, or 0 if a text has no known word.
+        """
         texts = [text if isinstance(text, str) else key_list("A text", text) for text in (a, b)]
         return self.similarity(*Embedder(self._table).matrix(texts))
 
     def wmdistance(
         self, a: str | Sequence[Key], b: str | Sequence[Key], norm: bool = True
     ) -> float:
-        """The word mover's distance of two texts (Kusner et al. 2015), over their known words.
+        """Return the word mover's distance of two texts (Kusner et al. 2015).
 
-        With `norm`, the words' vectors count at unit length.
+        Args:
+            a: A string or a list of tokens. Unknown words are left out.
+            b: Another string or list of tokens.
+            norm: Whether to scale the word vectors to length 1 first.
+
+        Returns:
+            The least mean distance that the words of one text must move to become those of the
+                other.
         """
         return word_movers_distance(self._table, [a, b], flag("norm", norm))
 
@@ -295,21 +450,41 @@ class KeyedVectors(Pickled):
         encoding: str = "utf-8",
         workers: int | None = None,
     ) -> Floats:
-        """A row for each text, or one vector for one string. Strings are cut as in training.
+        """Turn texts into vectors. Strings are tokenized as they were in training.
 
         Args:
             texts: Anything that a `Corpus` takes, but that a plain string is one text. Name a file
                 by a `pathlib.Path`.
             weighting: "mean", or "sif" (Arora et al. 2017), which weighs a word of frequency p by
                 `smoothing / (smoothing + p)` and then removes the direction that texts share.
-            counts: For SIF. By default the vectors' own, or else Zipf's law by rank.
+            counts: The word counts for SIF. By default they are the vectors' own, or else they are
+                estimated from each word's rank by Zipf's law.
             common_from: For SIF, texts to find the shared direction in. By default it comes from
                 the vocabulary, so that no text's vector depends on the others.
             smoothing: For SIF. A larger one is nearer to the mean. By default it is 0.001, and up
                 to 0.1 for the counts of a narrow collection.
-            column: The column with the text, in a table.
-            encoding: Of files.
-            workers: Threads; by default one for each core, if there is enough text.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+            encoding: The character encoding of files.
+            workers: The number of threads. By default there is one for each core, if there is
+                enough text.
+
+        Returns:
+            A matrix with a row for each text, or one vector for one string. A text without a known
+                word gets zeros.
+
+        Raises:
+            CorpusError: The texts cannot be read.
+            OptionError: An option has a value that cannot be used.
+
+        Examples:
+            >>> import wordkiln as wk
+            >>> words = ["man", "woman", "king", "queen"]
+            >>> kv = wk.KeyedVectors(words, [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+            >>> kv.embed("man woman").tolist()
+            [1.0, 0.5, 0.0]
+            >>> kv.embed(["the king", "the queen"]).shape
+            (2, 3)
         """
         workers = None if workers is None else Whole(1, MAX_WORKERS)("workers", workers)
         common = None if common_from is None else batches_of(common_from, column, encoding)
@@ -326,21 +501,27 @@ class KeyedVectors(Pickled):
     # Other vectors from these
 
     def whitened(self, counts: Mapping[Key, float] | None = None) -> KeyedVectors:
-        """Centred and decorrelated, with each word weighted by its frequency (Yokoi et al. 2024).
+        """Centre and decorrelate the vectors, weighting words by frequency (Yokoi et al. 2024).
 
         Args:
             counts: Each word's count. By default the vectors' own, or else Zipf's law by rank.
+
+        Returns:
+            New vectors with the same keys.
         """
         with memory_errors("whiten the vectors", _A_PART):
             return keyed(transforms.whitened(self._table, counts))
 
     def quantize(self, bits: int | None = None, *, prune: bool = True) -> KeyedVectors:
-        """Rounded so that `save` writes a small kiln file. In memory they stay float32.
+        """Round the vectors so that `save` writes a small kiln file.
 
         Args:
-            bits: For each number, from 1 to 8. By default 6, or 5 or 4 if it takes that for the
-                file to be a quarter of the size.
+            bits: The bits for each number, from 1 to 8. The default is 6, or 5 or 4 if that is
+                needed to bring the file to a quarter of its size.
             prune: Set to zero, and so leave out of the file, the n-grams that no key has.
+
+        Returns:
+            New vectors with the same keys. In memory they are still float32.
         """
         bits = None if bits is None else Whole(1, 8)("bits", bits)
         with memory_errors("quantize the vectors", _A_PART):
@@ -348,7 +529,7 @@ class KeyedVectors(Pickled):
 
 
 def keyed(table: Table) -> KeyedVectors:
-    """The table as vectors, with no copy and no check."""
+    """Wrap a table as `KeyedVectors`, without copying or checking it."""
     vectors = object.__new__(KeyedVectors)
     vectors._table = table
     return vectors

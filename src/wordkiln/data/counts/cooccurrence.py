@@ -30,16 +30,28 @@ class Cooccurrence(Pickled):
     """The word-by-word counts of a corpus. They are the same for any `workers` and `memory_mb`.
 
     Args:
+        corpus: A `Corpus`, or any source of one.
         context: "window", or all other tokens of the "sentence", "paragraph" or "document".
-        window: How many words a window reaches. It stays within its sentence, and skips words
-            that are not in the vocabulary.
+        window: How many words a window reaches. It stays within its sentence, and skips words that
+            are not in the vocabulary.
         symmetric: Whether a window reaches both ways, or only to the left.
-        weighting: What a pair at distance d adds: 1 ("flat"), (window + 1 - d) / window
-            ("linear") or 1 / d ("harmonic").
+        weighting: What a pair at distance d adds: 1 ("flat"), (window + 1 - d) / window ("linear")
+            or 1 / d ("harmonic").
         min_count: Ignore words that occur less often.
         max_final_vocab: Keep at most this many of the most frequent words.
         memory_mb: Counts past this budget go to temporary files. By default, half the memory.
-        workers: Threads; by default every usable core.
+        workers: The number of threads. By default there is one for each usable core.
+
+    Raises:
+        OptionError: An option is unknown, or has a value that cannot be used.
+        CorpusError: The text cannot be read, or has nothing to train on.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> counts = wk.Cooccurrence(texts)
+        >>> float(counts.matrix[counts.key_to_index["cat"], counts.key_to_index["milk"]])
+        50.0
     """
 
     def __init__(
@@ -81,11 +93,15 @@ class Cooccurrence(Pickled):
 
     @property
     def key_to_index(self) -> dict[Key, int]:
+        """The row, and column, of each word."""
         return self._vocabulary.index
 
     @cached_property
     def matrix(self) -> csr_array:
-        """[i, j] is how much word j stood in word i's context: float32, counted on first use."""
+        """The sparse float32 counts, which are computed on first use.
+
+        The cell in row i and column j says how often word j stood in the context of word i.
+        """
         workers, budget = self._options["workers"], budget_bytes(self._options["memory_mb"])
         text = encoded_of(self._corpus, workers)
         indexes = self._vocabulary.indexes_of(text.types)

@@ -83,15 +83,37 @@ class FactorizedModel(MatrixModel[FactorWeights]):
 
     @property
     def singular_values(self) -> Floats:
-        """One for each dimension, falling."""
+        """The singular value of each dimension, the largest first."""
         return self._trained.weights.singular_values.copy()
 
     def similarity(self, first: Key, second: Key) -> float:
-        """The cosine of two words' rows of `matrix`. `wv.similarity` is that after the SVD."""
+        """Compare two words before the SVD. `wv.similarity` compares them after it.
+
+        Args:
+            first: A word.
+            second: Another word.
+
+        Returns:
+            The cosine of their rows of `matrix`.
+
+        Raises:
+            UnknownWordError: A key is not in the vocabulary.
+        """
         return self._word_rows().similarity(first, second)
 
     def most_similar(self, word: Key, topn: int = 10) -> list[tuple[Key, float]]:
-        """The words with the highest `similarity`."""
+        """Find the words with the highest `similarity` to a word.
+
+        Args:
+            word: The word.
+            topn: How many results to return.
+
+        Returns:
+            A list of (word, cosine) pairs, the most similar first.
+
+        Raises:
+            UnknownWordError: A key is not in the vocabulary.
+        """
         return self._word_rows().most_similar(word, topn)
 
     @per_state

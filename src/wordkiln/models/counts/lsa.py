@@ -38,7 +38,18 @@ if TYPE_CHECKING:
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
 class LSA(FactorizedModel):
-    """With A ≈ U Σ Vᵀ, the words' vectors (`wv`) are U Σ and the documents' (`dv`) are V Σ."""
+    """Latent semantic analysis, which factorizes a matrix of words by documents.
+
+    With the truncated SVD A ≈ U Σ Vᵀ, the words' vectors (`wv`) are U Σ and the documents' vectors
+    (`dv`) are V Σ.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> model = wk.LSA(texts, vector_size=3).train()
+        >>> model.fold_in(["the cat drinks", "a bird"]).shape
+        (2, 3)
+    """
 
     weighting: str = option(
         "tfidf", OneOf("raw", "log", "tfidf"), 'A cell\'s value: "raw", "log" or "tfidf".'
@@ -59,8 +70,21 @@ class LSA(FactorizedModel):
         documents: Iterable[Key] | None = None,
         **options: Any,
     ) -> Self:
-        """An untrained model of ready counts. `keys` names the rows, which are words, and
-        `documents` the columns, which are otherwise numbered from 0."""
+        """Make a model from counts that you already have.
+
+        Args:
+            matrix: The counts, sparse or dense, with a row for each word and a column for each
+                document.
+            keys: The word of each row.
+            documents: The name of each column. By default they are numbered from 0.
+            **options: The options of the model, as its constructor takes them.
+
+        Returns:
+            An untrained model.
+
+        Raises:
+            OptionError: A count is negative or not finite, or the names do not match the matrix.
+        """
         counts, names = checked_counts(matrix, np.float32), None
         if documents is not None:
             names = checked_keys("documents", documents, counts.shape[1], "column")
@@ -73,16 +97,50 @@ class LSA(FactorizedModel):
         return keyed(Table(self._documents(), self._trained.weights.right))
 
     def document_similarity(self, first: Key, second: Key) -> float:
-        """The cosine of two columns of `matrix`. `dv.similarity` is that after the SVD."""
+        """Compare two documents before the SVD. `dv.similarity` compares them after it.
+
+        Args:
+            first: The number or name of a document.
+            second: That of another.
+
+        Returns:
+            The cosine of their columns of `matrix`.
+
+        Raises:
+            UnknownWordError: The model has no such document.
+        """
         return self._document_rows().similarity(first, second)
 
     def most_similar_documents(self, document: Key, topn: int = 10) -> list[tuple[Key, float]]:
-        """The documents with the highest `document_similarity`."""
+        """Find the documents with the highest `document_similarity` to one document.
+
+        Args:
+            document: Its number or name.
+            topn: How many results to return.
+
+        Returns:
+            A list of (document, cosine) pairs, the most similar first.
+
+        Raises:
+            UnknownWordError: The model has no such document.
+        """
         return self._document_rows().most_similar(document, topn)
 
     def fold_in(self, documents: Source, *, column: str | int | None = None) -> Floats:
-        """Vectors in the space of `dv`, one row for each text or token list; for one string, one
-        vector. The model does not change, and a document it was trained on gets its own vector."""
+        """Give new documents vectors in the space of `dv`, without changing the model.
+
+        Args:
+            documents: One string, or any source that a `Corpus` takes.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+
+        Returns:
+            A matrix with a row for each document, or one vector for one string. A document that was
+                trained on gets its own vector, and one without a known word gets zeros.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+        """
         state = self._trained
         if isinstance(documents, str):
             return cast(Floats, self.fold_in([documents])[0])

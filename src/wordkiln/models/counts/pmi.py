@@ -38,13 +38,22 @@ _CELLS_AT_ONCE = 1 << 17
 def ppmi(
     counts: Any, *, smoothing: float = 1.0, shift: float = 1.0, positive: bool = True
 ) -> csr_array:
-    """max(0, ln(P(word, context) / (P(word) P(context))) - ln(shift)), as a sparse matrix.
+    """Turn counts into positive pointwise mutual information (PPMI).
+
+    Each cell becomes max(0, ln(P(word, context) / (P(word) P(context))) - ln(shift)).
 
     Args:
         counts: Words by contexts: a SciPy matrix, an array, nested lists or a `Cooccurrence`.
         smoothing: P(context) is in proportion to its count to this power. 0.75 is usual.
-        shift: Like the number of negatives in skip-gram.
+        shift: Its logarithm is subtracted from every value. It acts like the number of negative
+            samples in skip-gram.
         positive: False keeps negative values. Pairs that never occur stay empty, not -∞.
+
+    Returns:
+        A sparse matrix of the same shape.
+
+    Raises:
+        OptionError: A count is negative or not finite, or all counts are zero.
     """
     options = _SMOOTHING("smoothing", smoothing), POSITIVE("shift", shift)
     return _pmi(checked_counts(counts), *options, flag("positive", positive))
@@ -76,7 +85,17 @@ def _pmi(counts: csr_array, smoothing: float, shift: float, positive: bool) -> c
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
 class PPMI(FactorizedModel, CooccurrenceModel[FactorWeights]):
-    """Words as rows of PPMI values (`matrix`), and as their truncated SVD (`wv`)."""
+    """Word vectors from positive pointwise mutual information (PPMI).
+
+    `matrix` has a sparse row of PPMI values for each word, and `wv` holds their truncated SVD.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> model = wk.PPMI(texts, vector_size=4).train()
+        >>> model.most_similar("cat", topn=1)[0][0]
+        'dog'
+    """
 
     weighting: str = option("linear", CHECKS["weighting"], WEIGHTING_HELP)
     smoothing: float = option(0.75, _SMOOTHING, "The power to which context counts are raised.")
@@ -95,8 +114,22 @@ class PPMI(FactorizedModel, CooccurrenceModel[FactorWeights]):
         contexts: Iterable[Key] | None = None,
         **options: Any,
     ) -> Self:
-        """An untrained model of ready counts. `keys` names the rows, and `contexts` the columns:
-        by default the same words if the matrix is square, and numbers from 0 if it is not."""
+        """Make a model from counts that you already have.
+
+        Args:
+            matrix: The counts, sparse or dense, with a row for each word and a column for each
+                context.
+            keys: The word of each row.
+            contexts: The name of each column. By default they are the same words if the matrix is
+                square, and numbers from 0 if it is not.
+            **options: The options of the model, as its constructor takes them.
+
+        Returns:
+            An untrained model.
+
+        Raises:
+            OptionError: A count is negative or not finite, or the names do not match the matrix.
+        """
         counts = checked_counts(matrix, np.float32)
         height, width = counts.shape
         if contexts is None and height != width:
@@ -110,13 +143,37 @@ class PPMI(FactorizedModel, CooccurrenceModel[FactorWeights]):
         return list(self._trained.weights.column_keys or self._trained.vocabulary.keys)
 
     def association(self, word: Key, context: Key) -> float:
-        """First-order similarity: the cell of `matrix`. It is high for words that occur together,
-        while `similarity` is high for words that share their contexts."""
+        """Measure how much more often than by chance a word occurs with a context.
+
+        This is high for words that occur together, while `similarity` is high for words that share
+        their contexts.
+
+        Args:
+            word: The name of a row.
+            context: The name of a column.
+
+        Returns:
+            Their cell of `matrix`.
+
+        Raises:
+            UnknownWordError: The model has no such word or context.
+        """
         row = index_of(word, self._trained.vocabulary.index, "word")
         return float(self.matrix[row, index_of(context, self._context_index(), "context")])
 
     def most_associated(self, word: Key, topn: int = 10) -> list[tuple[Key, float]]:
-        """The contexts with the highest `association`, of those that have any."""
+        """Find the contexts with the highest `association` with a word.
+
+        Args:
+            word: The word.
+            topn: How many results to return.
+
+        Returns:
+            A list of (context, association) pairs, the highest first, without empty cells.
+
+        Raises:
+            UnknownWordError: A key is not in the vocabulary.
+        """
         row = self.matrix[[index_of(word, self._trained.vocabulary.index, "word")]]
         return highest(row.toarray()[0], row.indices, self.contexts, topn)
 

@@ -44,8 +44,17 @@ _AMPLE_TOKENS = 5_000_000  # with fewer, the default is more epochs
 class GloVe(
     CooccurrenceModel[GloVeWeights], WarmStartModel[GloVeWeights], DescentModel[GloVeWeights]
 ):
-    """`.wv` is the sum of the word and the context vectors. For a given seed and instruction set,
-    the result is the same for any `workers` and `memory_mb`."""
+    """Word vectors whose products fit the logarithms of co-occurrence counts.
+
+    `wv` is the sum of the word and the context vectors. For a given seed and instruction set, the
+    result is the same for any `workers` and `memory_mb`.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> wk.GloVe(texts, vector_size=8).train().wv["cat"].shape
+        (8,)
+    """
 
     window: int | str = option(10, checks.window, WINDOW_HELP)
     weighting: str = option("harmonic", CHECKS["weighting"], WEIGHTING_HELP)
@@ -67,7 +76,20 @@ class GloVe(
 
     @classmethod
     def from_matrix(cls, matrix: Any, keys: Iterable[Key], **options: Any) -> Self:
-        """An untrained model of ready counts, sparse or dense. `keys` names rows and columns."""
+        """Make a model from counts that you already have.
+
+        Args:
+            matrix: A square matrix of co-occurrence counts, sparse or dense.
+            keys: The word of each row and column.
+            **options: The options of the model, as its constructor takes them.
+
+        Returns:
+            An untrained model.
+
+        Raises:
+            OptionError: The matrix is not square, a count is negative or not finite, or the keys do
+                not match the matrix.
+        """
         counts = checked_counts(matrix, np.float32)
         if counts.shape[0] != counts.shape[1]:
             raise OptionError(

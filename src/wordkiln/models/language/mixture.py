@@ -42,13 +42,25 @@ class _Mixed(Predictor):
 
 @public()
 class MixtureLM(LanguageModel, Pickled):
-    """P = weight * P(first) + (1 - weight) * P(second).
+    """A language model whose probabilities are a weighted mean of those of two others.
 
     Args:
         first: A trained model. Later updates of it are not followed.
         second: Another, with the same vocabulary.
         weight: The share of `first`; by default a half.
         validation: Held-out text. The weight becomes the one with the lowest perplexity on it.
+
+    Raises:
+        OptionError: The models differ in vocabulary or tokenizer, or both `weight` and `validation`
+            are given.
+        NotTrainedError: One of the models has not been trained.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> short, long = (wk.NGramLM(texts, order=order).train() for order in (2, 3))
+        >>> wk.MixtureLM(short, long, weight=0.3).predict("the dog drinks")[0][0]
+        'water'
     """
 
     def __init__(
@@ -81,7 +93,14 @@ class MixtureLM(LanguageModel, Pickled):
         return self._weight
 
     def save(self, path: PathLike) -> None:
-        """Write both models and the weight to one file, which `wordkiln.load` opens."""
+        """Write both models and the weight to one file, which `wordkiln.load` opens.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            FileError: The file cannot be written.
+        """
         saved_format(path, None, ("kiln",))
         write_kiln(path, MixtureLM.__name__, *mixture_contents(self))
 

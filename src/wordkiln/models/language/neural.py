@@ -37,7 +37,16 @@ _REHEARSAL = 3  # its stream of random numbers; those before it are for the job
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
 class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
-    """Predicts a word from the vectors of the words before it, through one tanh layer."""
+    """A language model that predicts a word from the vectors of the words before it.
+
+    The network has one hidden layer of tanh units.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> wk.NeuralLM(texts, vector_size=16).train().predict("a bird")[0][0]
+        'sings'
+    """
 
     window: int = option(4, Whole(1, MAX_WINDOW), "How many words before the next one are seen.")
     hidden_size: int | None = option(
@@ -53,7 +62,19 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
     _UPDATE_OPTIONS = ("epochs", "alpha", "batch_size", "freeze", "half_life")
 
     def embedding(self, kind: str = "input") -> KeyedVectors:
-        """The "input" or the "output" vectors, their "mean", or both ("concat")."""
+        """Return one of the model's sets of word vectors.
+
+        Args:
+            kind: The "input" vectors, the "output" vectors, their "mean", or both side by side
+                ("concat").
+
+        Returns:
+            The vectors.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            OptionError: The "mean" is asked for, and `hidden_size` differs from `vector_size`.
+        """
         if kind == "mean" and self._units != self.vector_size:
             raise OptionError(
                 f"Output vectors have hidden_size={self._units} dimensions, and input vectors "

@@ -20,7 +20,16 @@ _MAX_ORDER = 20
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
 class NGramLM(Model[NGramWeights], LanguageModel):
-    """Predicts a word from how often it followed the words before it."""
+    """A language model that predicts a word from how often it followed the words before it.
+
+    The counts are smoothed by the method of Kneser and Ney.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> wk.NGramLM(texts).train().predict("the cat drinks")[0][0]
+        'milk'
+    """
 
     order: int = option(3, Whole(1, _MAX_ORDER), "The words in an n-gram: 3 is a trigram model.")
     discount: float | None = option(

@@ -48,19 +48,38 @@ class LanguageModel(ABC):
     workers: int | None
 
     def perplexity(self, corpus: Corpus | Source) -> float:
-        """exp of the mean negative log-probability of the text's tokens and sentence ends.
+        """Measure how well the model predicts a text. Lower is better.
 
-        All words outside the vocabulary count as one word, so only models with the same
-        vocabulary can be compared. A bare source is tokenized as the training text was.
+        All words outside the vocabulary count as one word, so only models with the same vocabulary
+        can be compared.
+
+        Args:
+            corpus: A `Corpus`, or any source of one, which is tokenized as the training text was.
+
+        Returns:
+            The exponential of the mean negative log-probability of the tokens and sentence ends.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            CorpusError: The text is empty or cannot be read.
         """
         language = self._language()
         stream = language.stream(corpus, self.workers)
         return float(np.exp(language.predictor.loss(stream, self.workers)))
 
     def predict(self, context: str | Sequence[Key], topn: int = 10) -> list[tuple[Key, float]]:
-        """The likeliest next words of a sentence that begins with `context`.
+        """Find the likeliest next words of a sentence.
 
-        The probabilities are given that a word of the vocabulary follows: over it they sum to 1.
+        Args:
+            context: The start of the sentence, as a string or a list of tokens.
+            topn: How many results to return.
+
+        Returns:
+            A list of (word, probability) pairs, the likeliest first. The probabilities assume that
+                a word of the vocabulary follows, so they sum to 1 over the vocabulary.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         topn, language = Whole(0)("topn", topn), self._language()
         logs = language.predictor.log_next(language.symbols(context))
@@ -76,9 +95,19 @@ class LanguageModel(ABC):
         temperature: float = 1.0,
         seed: int | None = None,
     ) -> list[Key]:
-        """Draw the words that follow `context`, until the sentence ends or has `max_words` more.
+        """Continue a sentence with words that are drawn at random from the model.
 
-        A `temperature` below 1 favours likely words. The same `seed` gives the same words.
+        Args:
+            context: The start of the sentence, as a string or a list of tokens.
+            max_words: Stop after this many words, if the sentence has not ended by then.
+            temperature: A value below 1 favours likely words, and one above 1 gives more variety.
+            seed: The same seed gives the same words. By default each call differs.
+
+        Returns:
+            The words that follow `context`.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         max_words = Whole(0)("max_words", max_words)
         temperature = POSITIVE("temperature", temperature)
