@@ -76,6 +76,28 @@ def test_health_sees_rows_that_have_only_the_common_direction():
     assert report.untrained == list(range(40))
 
 
+@pytest.mark.parametrize("kind", [wk.Word2Vec, wk.GloVe])
+def test_with_a_half_life_items_follow_their_new_company(kind, tmp_path):
+    swapped = {100 * group: 100 * (group ^ 1) for group in range(12)}
+
+    def following(model):
+        """The share of those items that are nearer to their new group than to their old one."""
+        alike = model.wv.similarity
+        return np.mean([alike(a, b + 1) > alike(a, a + 1) for a, b in swapped.items()])
+
+    plain, fading = copy.copy(_trained(kind)), copy.copy(_trained(kind))
+    for night in range(8):
+        bought = [[swapped.get(item, item) for item in row] for row in baskets(200, 1 + night)]
+        plain.update(bought)
+        fading.update(bought, half_life=4)
+        fading.save(tmp_path / "m.kiln")
+        fading = wk.load(tmp_path / "m.kiln")
+    assert following(plain) < 0.3
+    assert following(fading) >= 0.75
+    assert group_purity(fading.wv, [item for item in fading.wv if item not in swapped]) > 0.8
+    assert fading.counts == plain.counts
+
+
 def test_a_model_that_has_no_shares_refuses_a_half_life():
     model = wk.NGramLM(grid_sentences(50)).train()
     with pytest.raises(wk.OptionError, match="cannot fade"):

@@ -1,6 +1,6 @@
 """How new text compares with what a model has learnt from so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,10 @@ from wordkiln.runtime.memory import Floats
 
 _ENOUGH_SIGHTINGS = 5
 _JITTER, _PADDING = 0, 1
+# However much has faded, a known word's vector still stands for this many sightings. One or two
+# new ones would otherwise overwrite a rare word.
+_LASTING_SIGHTINGS = 25
+_FOLLOWING_GAIN = 2.0  # lets most words that have changed follow within two half-lives
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +25,20 @@ class Increment:
 
     before: NDArray[np.float64]
     now: NDArray[np.float64]
+    fades: bool = False  # whether the update has a half-life
 
     @classmethod
-    def of_words(cls, previous: Vocabulary, vocabulary: Vocabulary, text: Encoded) -> Self:
+    def of_words(
+        cls, previous: Vocabulary, vocabulary: Vocabulary, text: Encoded, fades: bool
+    ) -> Self:
         before, now = np.zeros((2, len(vocabulary)))
         old = slice(len(previous))
         gained = vocabulary.counts[old] - previous.counts
         before[old] = np.maximum(vocabulary.evidence[old] - gained, 0)
         words = vocabulary.indexes_of(text.types)
         now[words[words >= 0]] = text.counts[words >= 0]
-        return cls(before, now)
+        before[old] += _LASTING_SIGHTINGS * fades
+        return cls(before, now, fades)
 
     def of_rows(self, starts: NDArray[np.int64], rows: NDArray[np.int32], height: int) -> Self:
         """For rows that words have in common: word w trains `rows[starts[w]:starts[w + 1]]`."""
@@ -38,7 +46,7 @@ class Increment:
             np.bincount(rows, np.repeat(counts, np.diff(starts)), height).astype(np.float64)
             for counts in (self.before, self.now)
         )
-        return type(self)(before, now)
+        return replace(self, before=before, now=now)
 
     def overall_share(self) -> float:
         return float(self.now.sum() / max(1, self.before.sum() + self.now.sum()))
@@ -50,6 +58,10 @@ class Increment:
         text were trained on again, much as a running mean moves by 1/n of a new value.
         """
         return (self.now / np.maximum(self.before + self.now, 1)).astype(np.float32)
+
+    def following_rates(self) -> Floats:
+        """The rates at which vectors keep up with a half-life."""
+        return np.minimum(1, np.float32(_FOLLOWING_GAIN) * self.shares())
 
     def jitter_rare_new_words(
         self, vocabulary: Vocabulary, vectors: Floats, seed: int

@@ -327,7 +327,7 @@ def learn(
     if previous and "half_life" in kind._UPDATE_OPTIONS:
         vocabulary = vocabulary.following(previous.vocabulary, half_life)
     by_share = previous is not None and (changes or {}).get("alpha") is None
-    task = Task(data, vocabulary, previous, by_share, held, run.replicas)
+    task = Task(data, vocabulary, previous, by_share, held, run.replicas, half_life)
     chosen = {k: value for k, value in asked._choose_options(task).items() if given[k] is None}
     settled = configured(kind, as_given(asked) | chosen)
     setup = Setup(kind.__name__, settled.options, frozenset(chosen), vocabulary, pipeline)

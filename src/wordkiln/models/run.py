@@ -62,6 +62,7 @@ class Task(Generic[AnyWeights]):
     scale_rates_by_share: bool = False  # true in an update that was not given a rate
     held: Sequence[Key] = ()  # words whose vectors this update must leave as they are
     replicas: int = 0  # on Ray; above 1, the job's matrices will be merged
+    half_life: float | None = None  # of an update's old evidence
 
     @property
     def text(self) -> Encoded:
@@ -73,7 +74,8 @@ class Task(Generic[AnyWeights]):
         """How an update's text compares with the evidence so far."""
         if not self.previous:
             return None
-        return Increment.of_words(self.previous.vocabulary, self.vocabulary, self.text)
+        fades = self.half_life is not None
+        return Increment.of_words(self.previous.vocabulary, self.vocabulary, self.text, fades)
 
     def increment_for_rates(self) -> Increment | None:
         """The same, unless all words are to learn at one rate."""

@@ -72,13 +72,17 @@ def move_toward(
 ) -> None:
     """Turn each vector toward its row of `sums`, by the square of the word's share of new text.
 
-    At the share itself, many small updates would blur all words with their contexts.
+    At the share itself, many small updates would blur all words with their contexts. Only
+    an update with a half-life takes that risk, to keep up with change.
     """
     vectors, sizes = weights.vectors, np.linalg.norm(sums, axis=1)
     lengths = np.linalg.norm(vectors, axis=1)
     lengths[increment.before == 0] = increment.usual_length(vectors)
     shifts = sums * (lengths / np.maximum(sizes, 1e-30))[:, None] - vectors
-    shifts *= (increment.shares() ** 2 * (sizes > 0))[:, None]
+    turns = increment.shares() ** 2
+    if increment.fades:
+        turns = np.minimum(1, 1.5 * increment.following_rates())  # part of each turn is noise
+    shifts *= (turns * (sizes > 0))[:, None]
     rows, offsets = increment.jitter_rare_new_words(vocabulary, vectors, seed)
     shifts[rows] += 2 * offsets  # a mean of few contexts is closer to them than a trained vector is
     free = slice(None) if held is None else ~held

@@ -235,6 +235,10 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
                 task.vocabulary, weights.inputs, self.seed
             )
             weights.inputs[rows] += offsets
+        old = task.old_weights
+        if self.architecture == "blend" and old and old.outputs is not None:
+            # The blend takes away the part that all output vectors share, so new ones must have it.
+            cast(Floats, weights.outputs)[len(old.outputs) :] = old.outputs.mean(axis=0)
         return weights
 
     def _job(self, task: Task[Word2VecWeights], weights: Word2VecWeights) -> Job[Word2VecWeights]:

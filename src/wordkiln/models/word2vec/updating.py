@@ -38,6 +38,9 @@ def row_rates(
     if increment and weights.nodes is not None and weights.tree is not None:
         starts, paths = paths_of(weights.tree)
         nodes = _rates(increment.of_rows(starts, paths >> 1, len(weights.nodes)), old_rate)
+    if increment and increment.fades and old_rate is None:
+        # Output rows stay slow, so that the inputs cannot learn the new text by heart with them.
+        inputs = increment.following_rates()
     if held is not None:
         inputs[held] = 0
     if weights.ngrams is not None:
