@@ -26,6 +26,9 @@ def patch_gensim() -> None:
     """Make `gensim.models` give wordkiln's Word2Vec, FastText, Doc2Vec, Phrases and KeyedVectors.
 
     Call it before importing the libraries that use gensim. The topic models stay gensim's own.
+
+    Raises:
+        MissingExtraError: gensim is not installed, or fails to import.
     """
     try:
         models = import_module("gensim.models")

@@ -42,20 +42,34 @@ def train(
     validation: Corpus | Source | None = None,
     patience: int | None = None,
 ) -> Supported:
-    """Train a model on Ray, and return it: with `replicas` for speed, or with `shards` for room.
+    """Train a model on Ray, with `replicas` for speed or with `shards` for memory.
 
-    The other keyword arguments are those of `model.train`, and the model's `workers` is the number
-    of threads of each replica or shard.
+    The model's `workers` is the number of threads of each replica or shard.
 
     Args:
-        replicas: How many actors each hold the whole model and train a part of the text. Usually
-            one for each node. For `Word2Vec`, `FastText`, `Doc2Vec` and `Classifier`.
+        model: An untrained model.
         shards: How many actors share a skip-gram or GloVe model: a power of two, by default 4. The
             result is bit-identical to local training with `deterministic=True`.
         address: The cluster's "host:port", or "auto". By default, the Ray that this program is
             connected to, or that of RAY_ADDRESS, or else a local one that lasts for this call.
-        checkpoint_seconds: Also the most work that a lost worker costs, with or without a
-            `checkpoint`.
+        replicas: How many actors each hold the whole model and train a part of the text. Usually
+            one for each node. For `Word2Vec`, `FastText`, `Doc2Vec` and `Classifier`.
+        progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+            notebook.
+        callbacks: Functions that are called as `callback(model, epoch)` after every epoch.
+        checkpoint: A file to save to as training goes, and to resume from if it exists.
+        checkpoint_seconds: How often the state is saved. A lost worker costs at most this much
+            work, with or without a `checkpoint`.
+        validation: Held-out text, whose loss is added to the model's `history`.
+        patience: Stop after this many epochs without a lower validation loss.
+
+    Returns:
+        The same model, now trained.
+
+    Raises:
+        ClusterError: The cluster cannot be reached, or cannot do the work.
+        OptionError: The model cannot be trained in the way that is asked for.
+        MissingExtraError: Ray is not installed.
     """
     run = Run(progress, callbacks, checkpoint, checkpoint_seconds, validation, patience)
     train_on_ray(model, shards, replicas, address, run)

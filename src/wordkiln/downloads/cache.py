@@ -27,7 +27,7 @@ Fetch = Callable[[Path, bool], Path]  # given a folder and whether to show progr
 def pretrained(
     name: str, *, progress: bool = True, refresh: bool = False, mmap: bool | None = None
 ) -> Any:
-    """Published vectors as `KeyedVectors`, or a published model as that model.
+    """Fetch and open published vectors or a published model.
 
     The first call fetches the file and converts it. Later calls need no network.
 
@@ -35,7 +35,15 @@ def pretrained(
         name: One of `list_pretrained()`, or "hf://owner/name" for the Hugging Face hub.
         progress: Whether to show a bar while fetching.
         refresh: Fetch it again, even if it is in the cache.
-        mmap: As for `load`.
+        mmap: Whether to map the file into memory instead of reading it. By default only a file of
+            more than 1 GiB is mapped.
+
+    Returns:
+        `KeyedVectors`, or the model if the file holds one.
+
+    Raises:
+        DownloadError: The file cannot be fetched, or does not match its checksum.
+        FormatError: The file is damaged.
     """
     mmap = None if mmap is None else flag("mmap", mmap)
     path = cached_file(name, flag("progress", progress), flag("refresh", refresh))

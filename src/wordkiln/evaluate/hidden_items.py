@@ -82,14 +82,9 @@ def held_out(
 
     Models with the same keys are asked the same questions, so their scores can be compared.
 
-    >>> import wordkiln as wk
-    >>> baskets = [[n, n + 20] for n in range(20)]
-    >>> held_out(wk.Recommender(baskets * 5).train(), baskets, topn=1).hit_rate
-    1.0
-
     Args:
-        vectors: A `Recommender`, which answers by `recommend`; or vectors or a model that has
-            them, which answer by `most_similar`.
+        vectors: A `Recommender`, which answers by `recommend`; or vectors or a model that has them,
+            which answer by `most_similar`.
         sentences: Any source that the model takes. It must not have been trained on.
         topn: How many answers count.
         column: The column that holds the sentences, if they are in a table.
@@ -98,7 +93,13 @@ def held_out(
         progress: Whether to show a bar; by default only on a terminal or in a notebook.
 
     Raises:
-        CorpusError: If no sentence has two known items.
+        CorpusError: No sentence has two known items.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> baskets = [[n, n + 20] for n in range(20)]
+        >>> held_out(wk.Recommender(baskets * 5).train(), baskets, topn=1).hit_rate
+        1.0
     """
     table = table_of(as_vectors(vectors, "vectors"))
     topn, random = Whole(1)("topn", topn), np.random.default_rng(Whole(0)("seed", seed))

@@ -63,8 +63,8 @@ def retrieval(
         index: A trained `TextIndex`.
         queries: A list of queries, a dict from ids to queries, or a folder in BEIR's layout, which
             has the judgements too. A file is BEIR's queries.jsonl, or has a query on each line.
-        relevant: A list or a dict to match `queries`. Each entry is the key of the relevant text,
-            a list of keys, or a dict from keys to grades, where a grade above 0 is relevant. Or a
+        relevant: A list or a dict to match `queries`. Each entry is the key of the relevant text, a
+            list of keys, or a dict from keys to grades, where a grade above 0 is relevant. Or a
             file of judgements in BEIR's or TREC's layout. A query that has none is left out.
         topn: How many results count.
         method: As in `TextIndex.search`.
@@ -77,9 +77,10 @@ def retrieval(
         OptionError: The judgements do not match the queries, or name no text of the index.
         FormatError: A file is not in one of these layouts.
 
-    >>> index = TextIndex(["My card was stolen", "Fees for transfers"]).train()
-    >>> retrieval(index, ["stolen card", "transfer fee"], [0, 1]).mrr
-    1.0
+    Examples:
+        >>> index = TextIndex(["My card was stolen", "Fees for transfers"]).train()
+        >>> retrieval(index, ["stolen card", "transfer fee"], [0, 1]).mrr
+        1.0
     """
     if not isinstance(index, TextIndex):
         raise OptionTypeError(f"index must be a TextIndex, not {index!r:.60}.")

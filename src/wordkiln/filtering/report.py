@@ -38,7 +38,12 @@ class Tally:
 
 @public()
 class LabelCount(NamedTuple):
-    """How many records had a label as their likeliest, and how many of those were kept."""
+    """The counts of one label in a `FilterReport`.
+
+    Attributes:
+        read: The number of records that had the label as their likeliest.
+        kept: How many of those were kept.
+    """
 
     read: int
     kept: int

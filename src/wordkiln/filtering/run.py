@@ -67,8 +67,8 @@ def filter(
             labels that `predict` gives. Without `keep` and `drop`, records are kept whose likeliest
             label reaches it.
         column: The field of the text; by default "text". Dots lead into nested fields.
-        add: True adds the likeliest label and its probability as the fields "label" and "score".
-            A name such as "language" adds them as "language" and "language_score".
+        add: True adds the likeliest label and its probability as the fields "label" and "score". A
+            name such as "language" adds them as "language" and "language_score".
         dropped: A second output, for the records that are left out.
         set_aside: An output for bad records, which otherwise stop the run.
         format: "jsonl", "parquet", "csv", "tsv" or "text". By default the file's name decides, and
@@ -86,14 +86,15 @@ def filter(
         OptionError: The model lacks a label, or there is nothing to do.
         FileError: An output cannot be written, or would overwrite an input.
 
-    >>> import io
-    >>> import wordkiln as wk
-    >>> model = wk.Classifier(["good film", "bad film"], ["good", "bad"]).train()
-    >>> source, kept = io.BytesIO(b'{"text": "good"}\\n{"text": "bad"}\\n'), io.BytesIO()
-    >>> wk.filter(source, kept, model, keep="good").kept
-    1
-    >>> kept.getvalue()
-    b'{"text": "good"}\\n'
+    Examples:
+        >>> import io
+        >>> import wordkiln as wk
+        >>> model = wk.Classifier(["good film", "bad film"], ["good", "bad"]).train()
+        >>> source, kept = io.BytesIO(b'{"text": "good"}\\n{"text": "bad"}\\n'), io.BytesIO()
+        >>> wk.filter(source, kept, model, keep="good").kept
+        1
+        >>> kept.getvalue()
+        b'{"text": "good"}\\n'
     """
     classifier = classifier_of(model)
     labels, rule = tuple(classifier.label_counts), Rule.of(classifier, keep, drop, threshold)

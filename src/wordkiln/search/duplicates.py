@@ -49,8 +49,8 @@ def duplicates(
     without a word is a copy of nothing.
 
     Args:
-        texts: Anything that a `Corpus` takes. Each item, row or line is one text. Of text files,
-            a `Corpus` itself holds only the lines that have a word, so only those have positions.
+        texts: Anything that a `Corpus` takes. Each item, row or line is one text. Of text files, a
+            `Corpus` itself holds only the lines that have a word, so only those have positions.
         threshold: From 0.2 to 1. Changing a tenth of a long text's words leaves about 0.68.
         tokenizer: As in `Corpus`. With "characters", runs of four take the place of pairs.
         column: The name, or the position from 0, of the text in a table.
@@ -59,19 +59,20 @@ def duplicates(
         progress: Whether to show a bar; by default only on a terminal or in a notebook.
 
     Returns:
-        Groups of positions, counted from 0. The groups, and the positions in each, are in order.
-        To remove the copies, keep the first text of each group.
+        Groups of positions, counted from 0. The groups, and the positions in each, are in order. To
+            remove the copies, keep the first text of each group.
 
     Raises:
         OptionError: An option is out of its range.
         CorpusError: The texts cannot be read.
 
-    >>> duplicates([
-    ...     "I ordered a new card two weeks ago and it has still not arrived",
-    ...     "How do I change my PIN?",
-    ...     "I ordered a new card three weeks ago, and it has still not arrived!",
-    ... ])
-    [[0, 2]]
+    Examples:
+        >>> duplicates([
+        ...     "I ordered a new card two weeks ago and it has still not arrived",
+        ...     "How do I change my PIN?",
+        ...     "I ordered a new card three weeks ago, and it has still not arrived!",
+        ... ])
+        [[0, 2]]
     """
     threshold, tokenizer = Number(0.2, 1)("threshold", threshold), checked_tokenizer(tokenizer)
     workers = None if workers is None else Whole(1, MAX_WORKERS)("workers", workers)

@@ -68,28 +68,29 @@ class TextIndex(Pickled):
     Args:
         texts: Anything that a `Corpus` takes, or a dict from keys to texts. Each item, row or line
             is one text. The index keeps a copy of them.
-        keys: A distinct string or integer for each text, or the name of the table's column that
-            has them. By default 0, 1, 2 and so on.
+        keys: A distinct string or integer for each text, or the name of the table's column that has
+            them. By default 0, 1, 2 and so on.
         vectors: A trained `TextEncoder`, another model that has `.wv`, or `KeyedVectors`. By
             default `train` makes a `TextEncoder` from the texts.
         weight: How much of a hybrid score comes from the vectors, from 0 to 1. By default it is
             chosen from the texts.
         language: The language to stem words in, such as "english", or "none". By default the one
             that the texts are plainly in, if any.
-        tokenizer: As in `Corpus`. By default "words", unless `vectors` cut text in another way,
-            as for Chinese.
+        tokenizer: As in `Corpus`. By default "words", unless `vectors` cut text in another way, as
+            for Chinese.
         column: The name, or the position from 0, of the text in a table. The cells of a list of
             columns, such as `["title", "text"]`, are joined.
-        encoding: That of the files.
+        encoding: The character encoding of files.
         workers: The number of threads; by default one for each core.
 
     Raises:
         OptionError: An option is of the wrong type, or out of its range.
 
-    >>> texts = {"a": "My card was stolen", "b": "Fees for transfers", "c": "Change of address"}
-    >>> index = TextIndex(texts).train()
-    >>> index.search("transfer fee", topn=1)[0][0]
-    'b'
+    Examples:
+        >>> texts = {"a": "My card was stolen", "b": "Fees for transfers", "c": "Change of address"}
+        >>> index = TextIndex(texts).train()
+        >>> index.search("transfer fee", topn=1)[0][0]
+        'b'
     """
 
     def __init__(
@@ -200,7 +201,13 @@ class TextIndex(Pickled):
         self._weight = _WEIGHT("weight", weight)
 
     def text(self, key: Key) -> str:
-        """The text that has this key. The tokens of a list come joined by spaces.
+        """Look up an indexed text.
+
+        Args:
+            key: The key of the text.
+
+        Returns:
+            The text. If it was given as a list of tokens, they are joined by spaces.
 
         Raises:
             UnknownWordError: No text has the key. It is a `KeyError`.
@@ -271,11 +278,23 @@ class TextIndex(Pickled):
         exclude: SomeKeys | Iterable[Iterable[Key]] | None = None,
         exact: bool = False,
     ) -> list[Hits]:
-        """As `search` for each of many queries, on all threads.
+        """Run `search` for many queries, on all threads.
 
         Args:
-            queries: A list of them, or a `Path` or other source that has one in each line or item.
+            queries: A list of queries, or a `Path` or other source that has one in each line or
+                item.
+            topn: The most results to give for each query.
+            method: "keywords", "vectors" or "hybrid", as in `search`.
+            among: Give only these keys.
             exclude: Keys for all the queries, or a list of keys for each.
+            exact: Whether to score every text, as in `search`.
+
+        Returns:
+            A list of (key, score) pairs for each query.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            OptionError: `exclude` has lists of keys, but not one for each query.
         """
         if isinstance(queries, str | Mapping):
             raise OptionTypeError(f"queries must be a list or a Path, not {queries!r:.60}.")
@@ -339,8 +358,10 @@ class TextIndex(Pickled):
         """Add texts. The word vectors stay as they are, so a new word is found as a keyword.
 
         Args:
-            texts: As for the constructor, as are the other arguments. One text goes in a list.
-            keys: They may be left out if the index has always numbered its own texts.
+            texts: The new texts, in any form that the constructor takes. One text goes in a list.
+            keys: Their keys. They may be left out if the index has always numbered its own texts.
+            column: The column or columns with the text, in a table.
+            encoding: The character encoding of files.
 
         Returns:
             The keys of the new texts.
@@ -368,6 +389,9 @@ class TextIndex(Pickled):
     def remove(self, keys: SomeKeys) -> None:
         """Remove the texts that have these keys. A file that is saved afterwards lacks them.
 
+        Args:
+            keys: The keys of the texts to remove.
+
         Raises:
             UnknownWordError: No text has one of the keys. Then nothing is removed.
         """
@@ -380,6 +404,9 @@ class TextIndex(Pickled):
 
     def save(self, path: PathLike) -> None:
         """Write the index to one file, which `wordkiln.load` reads or maps.
+
+        Args:
+            path: The file to write.
 
         Raises:
             FileError: The file cannot be written. An earlier one of that name is then unharmed.

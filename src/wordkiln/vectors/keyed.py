@@ -434,7 +434,10 @@ class KeyedVectors(Pickled):
 
         Returns:
             The least mean distance that the words of one text must move to become those of the
-                other.
+                other. It is infinite if a text has no known word.
+
+        Raises:
+            LimitError: A text has too many distinct words.
         """
         return word_movers_distance(self._table, [a, b], flag("norm", norm))
 

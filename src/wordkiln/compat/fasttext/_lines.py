@@ -29,8 +29,9 @@ def fasttexts_errors() -> Iterator[None]:
 def tokenize(text: str) -> list[str]:
     """Cut at ASCII whitespace. Each line break is the token "</s>".
 
-    >>> tokenize("two words\\n")
-    ['two', 'words', '</s>']
+    Examples:
+        >>> tokenize("two words\\n")
+        ['two', 'words', '</s>']
     """
     for separator in _SEPARATORS:
         text = text.replace(separator, " ")

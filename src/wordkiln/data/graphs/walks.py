@@ -58,31 +58,33 @@ class Walks(Corpus):
     Any model that trains on it gives every node a vector. The graph is read on first use, and the
     walks are the same for a seed on any number of threads.
 
-    >>> import wordkiln as wk
-    >>> walks = wk.Walks([("a", "b"), ("b", "c"), ("c", "a"), ("c", "d")])
-    >>> sorted(wk.Word2Vec(walks, vector_size=8).train().wv)
-    ['a', 'b', 'c', 'd']
-
     Args:
         graph: A table with one edge in each row (a file, a data frame, an array or a list of
-            tuples), a SciPy sparse matrix, or a NetworkX graph. A row holds a source, a target
-            and perhaps a weight. Repeated edges add up their weights.
+            tuples), a SciPy sparse matrix, or a NetworkX graph. A row holds a source, a target and
+            perhaps a weight. Repeated edges add up their weights.
         p: A step back to the node before is weighed by 1 / p.
         q: A step to a node that is no neighbour of the node before is weighed by 1 / q.
         length: The nodes in a walk, unless it meets a dead end. By default 80.
         per_node: The walks that start from each node. By default 10, and more in a small graph.
-        directed: Whether an edge can be walked only from its source. By default that holds only
-            for a directed graph of NetworkX.
-        columns: The names or positions of the source, the target and perhaps the weight. By
-            default they are found by their headings, or else are the first columns.
+        directed: Whether an edge can be walked only from its source. By default that holds only for
+            a directed graph of NetworkX.
+        columns: The names or positions of the source, the target and perhaps the weight. By default
+            they are found by their headings, or else are the first columns.
         header: Whether a text file has a header. By default that is found from its first lines.
-        encoding: That of the files.
-        seed: Seeds the walks.
-        progress: Whether to show a bar; by default only on a terminal or in a notebook.
+        encoding: The character encoding of files.
+        seed: The seed of the walks.
+        progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+            notebook.
 
     Raises:
         CorpusError: On first use, if there is no edge, or a node or weight is missing, or a weight
             is negative. It names the line.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> walks = wk.Walks([("a", "b"), ("b", "c"), ("c", "a"), ("c", "d")])
+        >>> sorted(wk.Word2Vec(walks, vector_size=8).train().wv)
+        ['a', 'b', 'c', 'd']
     """
 
     def __init__(
@@ -140,14 +142,34 @@ class Walks(Corpus):
         return f"<Walks on {len(self._graph.nodes):,} nodes>"
 
     def save(self, path: PathLike) -> None:
-        """Write the graph and the options, from which `wordkiln.load` makes the same walks."""
+        """Write the graph and the options, from which `wordkiln.load` makes the same walks.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            FileError: The file cannot be written.
+        """
         saved_format(path, None, ("kiln",))
         check_writable(path)
         write_kiln(path, "Walks", *self._contents())
 
     @classmethod
     def load(cls, path: PathLike, *, mmap: bool | None = None) -> Walks:
-        """Open what `save` wrote. `mmap` is as in `wordkiln.load`."""
+        """Open walks that `save` wrote.
+
+        Args:
+            path: The file.
+            mmap: Whether to map the file into memory instead of reading it. By default only a file
+                of more than 1 GiB is mapped.
+
+        Returns:
+            The same walks as were saved.
+
+        Raises:
+            FileError: The file cannot be read.
+            FormatError: The file is damaged, or holds something else.
+        """
         file = read_kiln(path, mmap)
         if file.kind != "Walks":
             raise FormatError(f"{path} holds a {file.kind}, not Walks. Use wordkiln.load.")

@@ -83,21 +83,23 @@ def _separator(name: str, value: object) -> str:
 @public()
 @dataclass(eq=False, repr=False)
 class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeights]):
-    """Labels a text from the mean of its rows: those of its words and of their n-grams.
+    """Labels a text from the mean of the vectors of its words and of their n-grams.
 
     Give it texts and their labels; or a table, with `column` and `label`; or a file of fastText's
     "__label__" lines. Options left at None are chosen from the data.
 
     Args:
-        labels: For each text a string, an integer or a list of them; or a matrix of 0 and 1.
-        weights: For each text, how much it counts. A table's column of them is named by `weight`.
+        labels: A string, an integer or a list of them for each text, or a matrix of 0 and 1.
+        weights: How much each text counts. In a table, `weight` names the column that says so.
+        corpus: The texts, the table or the file.
 
     Raises:
         CorpusError: From `train`, if the labels are ambiguous or there are fewer than two.
 
-    >>> model = Classifier(["good film", "bad film"], ["yes", "no"]).train()
-    >>> model.predict("a good one")[0][0]
-    'yes'
+    Examples:
+        >>> model = Classifier(["good film", "bad film"], ["yes", "no"]).train()
+        >>> model.predict("a good one")[0][0]
+        'yes'
     """
 
     labels: InitVar[Iterable[Any] | None] = None
@@ -172,7 +174,7 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     def predict(
         self, text: str | Sequence[Key], topn: int | None = None, threshold: float | None = None
     ) -> Guesses:
-        """The labels of one text, each with its probability, the likeliest first.
+        """Predict the labels of one text.
 
         By default that is the likeliest label or, if the model has `thresholds`, every label that
         reaches its own. A text with no known word gets each label's share of the training texts.
@@ -182,8 +184,12 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
             topn: Give at most this many labels.
             threshold: Give the labels whose probability reaches this: all, unless `topn` is given.
 
+        Returns:
+            A list of (label, probability) pairs, the likeliest first.
+
         Raises:
-            OptionTypeError: If `text` is a list or a column of texts.
+            OptionTypeError: `text` is a list or a column of texts.
+            NotTrainedError: The model has not been trained.
         """
         if type(text) is not str and not self._is_one_text(text):
             raise OptionTypeError("predict takes one text. For a list of them use predict_batch.")
@@ -197,7 +203,22 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         *,
         column: Column | None = None,
     ) -> list[Guesses]:
-        """As `predict`, for each text of a list, a column or a file, on all workers."""
+        """Run `predict` for many texts, on all workers.
+
+        Args:
+            texts: A list, a column, a table or a file of texts.
+            topn: Give at most this many labels for each text.
+            threshold: Give the labels whose probability reaches this, as in `predict`.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+
+        Returns:
+            A list of (label, probability) pairs for each text.
+
+        Raises:
+            OptionTypeError: `texts` is a string that names no file.
+            NotTrainedError: The model has not been trained.
+        """
         if isinstance(texts, str) and not os.path.exists(os.path.expanduser(texts)):
             raise OptionTypeError(f"{texts!r:.60} is not a file. For one text use predict.")
         if type(texts) is not list or column is not None or {*map(type, texts)} - {str}:
@@ -213,13 +234,22 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         label: Column | list[Column] | None = None,
         encoding: str | None = None,
     ) -> ClassifierScore:
-        """Compare what `predict` says with the true labels, on data in any form that trains.
+        """Compare the model's predictions with the true labels.
+
+        Args:
+            texts: The texts, in any form that the constructor takes.
+            labels: Their true labels, unless the table or the file has them.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+            label: The column or columns with the labels, in a table.
+            encoding: The character encoding of files. By default it is the model's.
 
         Returns:
             The accuracy, micro-F1, macro-F1, calibration error, and each label's scores.
 
         Raises:
-            CorpusError: If no text has one of the model's labels.
+            CorpusError: No text has one of the model's labels.
+            NotTrainedError: The model has not been trained.
         """
         source = self._labelled(texts, labels, column, label)
         return score_texts(
@@ -233,8 +263,22 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     def explain(
         self, text: str | Sequence[Key], label: Label | None = None, topn: int | None = None
     ) -> list[tuple[Key, float]]:
-        """What each word adds to the log odds of a label, the most first. By default the label is
-        the likeliest one. The words of an n-gram share its part equally."""
+        """Show what each word of a text adds to the log odds of a label.
+
+        The words of an n-gram share its contribution equally.
+
+        Args:
+            text: A string, or a list of its tokens.
+            label: The label to explain. By default it is the likeliest one.
+            topn: How many words to return. By default all are returned.
+
+        Returns:
+            A list of (word, contribution) pairs, the largest first.
+
+        Raises:
+            OptionError: The model has no such label.
+            NotTrainedError: The model has not been trained.
+        """
         weights = self._trained.weights
         label = self.predict(text, 1)[0][0] if label is None else label
         if (number := LabelIndex(weights.labels, self._spelling()).find(label)) < 0:
@@ -246,11 +290,17 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         return ranked if topn is None else ranked[: Whole(1)("topn", topn)]
 
     def quantize(self, bits: int | None = None, rows: int | None = None) -> Self:
-        """A copy whose file is smaller: by default, a tenth of the size.
+        """Make a copy whose file is smaller, by default a tenth of the size.
 
         Args:
-            bits: For each number of a row, from 1 to 8.
-            rows: How many words and n-grams to keep. Those that matter least go.
+            bits: The bits for each number, from 1 to 8. By default they suit `vector_size`.
+            rows: How many words and n-grams to keep. Those that matter least are dropped.
+
+        Returns:
+            A new classifier, which can predict but cannot be updated.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         state = self._trained
         bits = suitable_bits(self.vector_size) if bits is None else Whole(1, 8)("bits", bits)
@@ -272,14 +322,25 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     ) -> Update:
         """Go on training with more texts, which may bring new words and labels.
 
-        The texts need not have the old labels: texts that are made up from the model stand in for
-        the old ones. The arguments are as in the constructor.
+        The texts need not cover the old labels, because texts that are generated from the model
+        stand in for the old ones.
+
+        Args:
+            corpus: The new texts, in any form that the constructor takes.
+            labels: Their labels, unless the table or the file has them.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+            label: The column or columns with the labels, in a table.
+            weights: How much each text counts.
+            weight: The column with those weights, in a table.
+            encoding: The character encoding of files. By default it is the model's.
+            **options: `progress`, `callbacks`, `epochs`, `alpha` and `min_alpha` for this call.
 
         Returns:
             What was added, and in `.forgotten` an estimate of the accuracy that old labels lost.
 
         Raises:
-            StateError: If the model is quantized.
+            StateError: The model is quantized.
         """
         before = self._trained
         if before.weights.grids or not before.weights.missing_rows_count:
@@ -292,7 +353,16 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
         return replace(update, forgotten=forgotten_share(before, self._trained.weights))
 
     def save(self, path: PathLike, format: str | None = None) -> None:
-        """Write one file, which `wordkiln.load` opens. With format="fasttext", so does fastText."""
+        """Write the classifier to one file, which `wordkiln.load` opens.
+
+        Args:
+            path: The file to write.
+            format: "kiln", which is the default, or "fasttext" for a file that fastText also opens.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            FileError: The file cannot be written.
+        """
         state = self._trained
         if format is None and ending_of(path) == ".bin":
             warn(f'{path} is written as a kiln file. For fastText\'s, pass format="fasttext".')

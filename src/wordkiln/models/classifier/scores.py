@@ -22,28 +22,41 @@ _BINS = 15  # of equal width, as in Guo et al. 2017
 @public()
 @dataclass(frozen=True)
 class PrecisionRecall:
-    """The scores of one label. A share of nothing is 0."""
+    """The scores of one label. A share of no texts counts as 0.
 
-    precision: float  # the share of the texts that were given the label that have it
-    recall: float  # the share of the texts that have it that were given it
+    Attributes:
+        precision: Of the texts that were given the label, the share that truly have it.
+        recall: Of the texts that truly have the label, the share that were given it.
+        f1: The harmonic mean of precision and recall.
+        support: The number of texts that truly have the label.
+    """
+
+    precision: float
+    recall: float
     f1: float
-    support: int  # the texts that have it
+    support: int
 
 
 @public()
 @dataclass(frozen=True, eq=False)
 class ClassifierScore:
-    """What `Classifier.evaluate` found. A text is right if it has its likeliest label."""
+    """What `Classifier.evaluate` found.
+
+    Attributes:
+        accuracy: The share of the texts that truly have their likeliest label.
+        total: The number of texts that were scored.
+        by_label: The precision, recall and F1 of each label.
+        pairs: How often each (true label, predicted label) pair occurred.
+        micro_f1: The F1 of all decisions together, so that frequent labels count more.
+        calibration_error: The mean gap between the predicted probabilities and how often such
+            predictions are right.
+    """
 
     accuracy: float
     total: int
     by_label: dict[Label, PrecisionRecall] = field(repr=False)
-    #: How many texts had each (true label, likeliest label).
     pairs: dict[tuple[Label, Label], int] = field(repr=False)
-    #: F1 over all labels together, so that frequent labels count most.
     micro_f1: float = float("nan")
-    #: The mean gap between the likeliest label's probability and how often it was right, when texts
-    #: are grouped by that probability.
     calibration_error: float = float("nan")
 
     @property

@@ -43,6 +43,9 @@ class LSA(FactorizedModel):
     With the truncated SVD A ≈ U Σ Vᵀ, the words' vectors (`wv`) are U Σ and the documents' vectors
     (`dv`) are V Σ.
 
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
     Examples:
         >>> import wordkiln as wk
         >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50

@@ -89,12 +89,17 @@ class PPMI(FactorizedModel, CooccurrenceModel[FactorWeights]):
 
     `matrix` has a sparse row of PPMI values for each word, and `wv` holds their truncated SVD.
 
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
     Examples:
         >>> import wordkiln as wk
         >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
         >>> model = wk.PPMI(texts, vector_size=4).train()
-        >>> model.most_similar("cat", topn=1)[0][0]
-        'dog'
+        >>> model.most_associated("cat", topn=1)[0][0]
+        'milk'
+        >>> model.wv["cat"].shape
+        (4,)
     """
 
     weighting: str = option("linear", CHECKS["weighting"], WEIGHTING_HELP)

@@ -60,6 +60,16 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
 
     `Doc2Vec(texts).train().dv` gives the vectors by tag, and `infer` those of new texts. Options
     left at None are chosen from the corpus.
+
+    Args:
+        corpus: The documents, as a `Corpus` or any source of one.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> model = wk.Doc2Vec(texts, vector_size=8).train()
+        >>> len(model.dv), model.infer("the cat drinks water").shape
+        (150, (8,))
     """
 
     tags: Tags | str | None = option(
@@ -102,7 +112,7 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
         epochs: int | None = None,
         progress: bool | None = None,
     ) -> Floats:
-        """A row for each text, or one vector for one string. The model does not change.
+        """Find vectors for new texts, without changing the model.
 
         A text gets the same vector each time, whatever the other texts and the threads.
 
@@ -111,7 +121,15 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
                 `Path`; each of its lines or rows is a text.
             column: The column that holds the texts, if they are a table.
             epochs: Passes over each text; by default as many as in training, and half for PV-DM.
-            progress: Whether to show a bar; by default only on a terminal or in a notebook.
+            progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+                notebook.
+
+        Returns:
+            A matrix with a row for each text, or one vector for one string. A text without a known
+                word gets zeros.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         if isinstance(texts, str):
             vector: Floats = self.infer([texts], epochs=epochs, progress=False)[0]
@@ -145,8 +163,26 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
     ) -> Update:
         """Add documents, and the words that they bring. An error changes nothing.
 
-        `tags` is as in the constructor; without it, documents are numbered on. A known tag's vector
-        goes on learning, and all others keep their bytes, as the old words' do.
+        The vector of a known tag that is given again goes on learning. The vectors of all other
+        known tags and words stay exactly as they are.
+
+        Args:
+            corpus: The new documents, as a `Corpus` or any source of one.
+            tags: Their tags, as in the constructor. By default the numbering of the documents
+                continues.
+            column: The name, or the position from 0, of the column with the text, if the source is
+                a table.
+            progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+                notebook.
+            callbacks: Functions that are called as `callback(model, epoch)` after every epoch.
+            **options: `epochs`, `alpha` and `min_alpha` for this call.
+
+        Returns:
+            The words that were added.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            CorpusError: The documents are empty or cannot be read.
         """
         if isinstance(tags, str):
             tags = TagColumn(corpus, column, tags)

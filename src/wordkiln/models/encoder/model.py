@@ -57,17 +57,18 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
         init: A static model to go on from. Its tokenizer cuts the texts.
 
     Raises:
-        OptionError: If an option is wrong, or the teacher does not give one vector for each text.
+        OptionError: An option is wrong, or the teacher does not give one vector for each text.
         DownloadError: From `train`, if the teacher cannot be fetched.
         FormatError: From `train`, if the teacher has no ONNX file.
 
-    >>> import wordkiln as wk
-    >>> texts = ["my card is lost", "a thief took my card", "what is the exchange rate"]
-    >>> vectors = wk.TextEncoder(texts).train().wv
-    >>> vectors.embed(["lost card", "rate"]).shape
-    (2, 256)
-    >>> [round(vectors.n_similarity("lost card", text)) for text in texts[::2]]
-    [1, 0]
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["my card is lost", "a thief took my card", "what is the exchange rate"]
+        >>> vectors = wk.TextEncoder(texts).train().wv
+        >>> vectors.embed(["lost card", "rate"]).shape
+        (2, 256)
+        >>> [round(vectors.n_similarity("lost card", text)) for text in texts[::2]]
+        [1, 0]
     """
 
     corpus: InitVar[Corpus | Source | None] = field(default=None, kw_only=False)
@@ -116,6 +117,12 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
             column: The column that holds the text, if the corpus is a table.
             options: `freeze`, `half_life`, `progress`, `callbacks`, `epochs`, `alpha` and
                 `min_alpha`, as for every model.
+
+        Returns:
+            The words that were added, and how far the known ones moved.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         state = self._trained
         teacher = state.weights.teacher_name if teacher is None else teacher

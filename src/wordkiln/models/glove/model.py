@@ -49,6 +49,9 @@ class GloVe(
     `wv` is the sum of the word and the context vectors. For a given seed and instruction set, the
     result is the same for any `workers` and `memory_mb`.
 
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
     Examples:
         >>> import wordkiln as wk
         >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50

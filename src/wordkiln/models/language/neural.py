@@ -41,6 +41,9 @@ class NeuralLM(WarmStartModel[NeuralWeights], LanguageModel):
 
     The network has one hidden layer of tanh units.
 
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
     Examples:
         >>> import wordkiln as wk
         >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50

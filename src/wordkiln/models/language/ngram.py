@@ -24,6 +24,9 @@ class NGramLM(Model[NGramWeights], LanguageModel):
 
     The counts are smoothed by the method of Kneser and Ney.
 
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
     Examples:
         >>> import wordkiln as wk
         >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50

@@ -79,28 +79,32 @@ class Learnt:
 class Recommender(Pickled):
     """Recommends items for a basket, from the baskets that they share and from item vectors.
 
-    >>> import wordkiln as wk
-    >>> baskets = [["tea", "milk"], ["tea", "milk", "sugar"], ["beer", "crisps"]] * 10
-    >>> shop = wk.Recommender(baskets).train()
-    >>> [item for item, score in shop.recommend(["tea"], topn=2)]
-    ['milk', 'sugar']
-
     Args:
         baskets: The oldest first: lists of items, or a file with one basket on each line. Or a
             table with one purchase in each row. Items are strings or integers.
         user: In a table of purchases, the name or position of the column that says whose basket a
             row belongs to. Usual headings, such as "order_id" and "user", are found without it.
-        item: The same for the item.
-        time: The same for the time, if there is one. A user's purchases of one time are a basket
-            if they average three or more. Otherwise all of a user's purchases are one.
+        item: The column with the item, given in the same way.
+        time: The column with the time, if there is one. A user's purchases of one time are a basket
+            if they average three or more. Otherwise all of a user's purchases are one basket.
         column: In a table with a whole basket in each row, the column that holds it.
-        encoding: That of the files.
+        encoding: The character encoding of files.
         neighbours: The most items whose shared baskets are remembered for each item.
         vector_size: The dimensions of an item's vector.
         epochs: Passes over the baskets for the vectors. By default it suits their number.
         min_count: Ignore items that are in fewer baskets.
-        workers: Threads; by default every usable core.
+        workers: The number of threads. By default there is one for each usable core.
         seed: Seeds every random choice. With one worker, training is bit-identical every time.
+
+    Raises:
+        OptionError: An option has a value that cannot be used.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> baskets = [["tea", "milk"], ["tea", "milk", "sugar"], ["beer", "crisps"]] * 10
+        >>> shop = wk.Recommender(baskets).train()
+        >>> [item for item, score in shop.recommend(["tea"], topn=2)]
+        ['milk', 'sugar']
     """
 
     def __init__(
@@ -155,15 +159,19 @@ class Recommender(Pickled):
 
     @memory_errors("train", "Lower neighbours or vector_size, or raise min_count.")
     def train(self, *, progress: bool | None = None) -> Self:
-        """Learn from the baskets, and return the recommender. After an error it is still untrained.
+        """Learn from the baskets. After an error the recommender is still untrained.
 
         The newest baskets are held back while the blend is chosen on them, and are then added.
 
         Args:
             progress: Whether to show bars; by default only on a terminal or in a notebook.
 
+        Returns:
+            The recommender itself.
+
         Raises:
-            CorpusError: If the baskets cannot be read, or none has two items.
+            CorpusError: The baskets cannot be read, or none has two items.
+            StateError: It is trained already.
         """
         with self._training():
             if self._learnt:
@@ -206,11 +214,24 @@ class Recommender(Pickled):
         """Add new baskets, and report the new items. An error changes nothing.
 
         Args:
-            baskets: In any form that the constructor takes. `user`, `item`, `time`, `column` and
-                `encoding` are as there. A table's columns are by default those of the first one.
+            baskets: The new baskets, in any form that the constructor takes.
             half_life: Lets old evidence fade, so that it counts half after this many updates.
             freeze: "old" keeps every item's vector as it is, and a list those of its items.
-            progress: Whether to show bars.
+            user: The column that says whose basket a row belongs to. This and the other columns are
+                by default those of the first table.
+            item: The column with the item.
+            time: The column with the time.
+            column: The column with the whole basket, if each row holds one.
+            encoding: The character encoding of files. By default it is that of the first source.
+            progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+                notebook.
+
+        Returns:
+            The items that were added, and how far the known ones moved.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            CorpusError: The baskets cannot be read, or hold no item.
         """
         if half_life is not None:
             half_life = POSITIVE("half_life", half_life)
@@ -232,16 +253,22 @@ class Recommender(Pickled):
         among: Items | None = None,
         exclude: Items | None = None,
     ) -> Recommendations:
-        """The items that go best with a basket, and are not in it, as (item, score), best first.
+        """Find the items that go best with a basket and are not in it.
 
-        Unknown items are passed over. Where too few items have shared a basket with the known
-        ones, best sellers fill the list, with a score of 0.
+        Unknown items are passed over. Where too few items have shared a basket with the known ones,
+        best sellers fill the list, with a score of 0.
 
         Args:
             basket: Its items, in any order.
-            topn: How many to give.
+            topn: How many results to return.
             among: Recommend only these items, such as those in stock.
             exclude: Recommend none of these, such as those bought before.
+
+        Returns:
+            A list of (item, score) pairs, the best first.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         learnt = learnt_of(self)
         ids = np.array(numbers_of("basket", basket, learnt.vocabulary.index), np.int32)
@@ -256,9 +283,20 @@ class Recommender(Pickled):
         among: Items | None = None,
         exclude: Items | None = None,
     ) -> list[Recommendations]:
-        """What `recommend` gives for each of the baskets, on all threads.
+        """Run `recommend` for many baskets, on all threads.
 
-        `baskets` is a list of baskets, or any other form that the constructor takes.
+        Args:
+            baskets: A list of baskets, or any other form that the constructor takes.
+            topn: How many items to return for each basket.
+            among: Recommend only these items.
+            exclude: Recommend none of these items.
+
+        Returns:
+            A list of (item, score) pairs for each basket.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            OptionError: `baskets` is a single basket.
         """
         learnt = learnt_of(self)
         index: dict[Any, int] = learnt.vocabulary.index
@@ -276,7 +314,15 @@ class Recommender(Pickled):
         return self._answers(learnt, known, topn, among, exclude)
 
     def save(self, path: PathLike) -> None:
-        """Write the recommender to one file, which `wordkiln.load` opens."""
+        """Write the recommender to one file, which `wordkiln.load` opens.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            FileError: The file cannot be written.
+        """
         contents = self._contents()
         saved_format(path, None, ("kiln",))
         write_kiln(path, "Recommender", *contents)

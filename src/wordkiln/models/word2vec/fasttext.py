@@ -22,9 +22,20 @@ _BUCKETS_FOR_EACH_WORD = 25
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
 class FastText(Word2Vec):
-    """A word's vector is the mean of a row of its own and one for each of its n-grams.
+    """Learns word vectors together with vectors for the character n-grams of the words.
 
-    So `.wv` also has a vector for a word that is unknown or misspelt.
+    A word's vector is the mean of a row of its own and a row for each of its n-grams, so `wv` also
+    has a vector for a word that is unknown or misspelt.
+
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> wv = wk.FastText(texts, vector_size=8, bucket=1000).train().wv
+        >>> "drinking" in wv, wv["drinking"].shape
+        (False, (8,))
     """
 
     min_n: int = option(3, Whole(1, MAX_NGRAM), "Characters in the shortest n-grams.")
