@@ -1,6 +1,6 @@
 """Every kind of object that the second release could store still opens, and gives its answers.
 
-Never change the files in saved/second. That release wrote them, by running this module.
+Never change the files in saved/second-release. That release wrote them, by running this module.
 """
 
 import dataclasses
@@ -24,7 +24,7 @@ from wordkiln.compat.gensim.similarities import WmdSimilarity
 
 pytestmark = pytest.mark.filterwarnings("ignore::wordkiln.WordkilnWarning")
 
-SAVED = Path(__file__).parent / "saved" / "second"
+SAVED = Path(__file__).parent / "saved" / "second-release"
 TEXTS = [
     "new york has a river and a park",
     "a cat and a dog",
