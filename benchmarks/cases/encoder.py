@@ -59,7 +59,7 @@ def peer(quick):
             rests.append(" ".join(tokens[:start] + tokens[start + size :]))
         started = time.perf_counter()
         optimizer.zero_grad()
-        loss([model.tokenize(crops), model.tokenize(rests)], None).backward()
+        loss([model.preprocess(crops), model.preprocess(rests)], None).backward()
         optimizer.step()
         seconds.append(time.perf_counter() - started)
     return {"seconds_a_step": float(np.median(seconds[1:]))}

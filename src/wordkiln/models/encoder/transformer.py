@@ -194,7 +194,7 @@ def _gives_text_vectors(session: Any) -> bool:
 
 def _pooled(tokens: Floats, mask: NDArray[np.bool_], lengths: Any, pooling: str) -> Floats:
     if pooling in ("cls", "lasttoken"):
-        return tokens[np.arange(len(tokens)), 0 if pooling == "cls" else lengths - 1]
+        return np.asarray(tokens[np.arange(len(tokens)), 0 if pooling == "cls" else lengths - 1])
     if pooling == "max":
         return np.asarray(np.where(mask[:, :, None], tokens, -np.inf).max(axis=1), np.float32)
     weights = mask * (np.arange(1, mask.shape[1] + 1) if pooling == "weightedmean" else 1)
