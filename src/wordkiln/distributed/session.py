@@ -50,7 +50,9 @@ def private_settings() -> Iterator[dict[str, Any]]:
     settings |= {"RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token")}
     settings |= {_ON_ALL_INTERFACES: os.environ.get(_ON_ALL_INTERFACES, "0")}
     # Ray has no option for its interfaces but this variable, which it reads when it is imported.
-    constants = import_ray()._private.ray_constants
+    # The program may have imported it already, so Ray's internal copy of the value is set too.
+    from ray._private import ray_constants as constants
+
     was_open = constants.ENABLE_RAY_CLUSTER
     constants.ENABLE_RAY_CLUSTER = settings[_ON_ALL_INTERFACES].lower() in ("1", "true")
     before = {name: os.environ[name] for name in settings if name in os.environ}
