@@ -13,9 +13,9 @@ from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.progress import Progress
 from wordkiln.vectors.search import unit_rows
 
-_TESTED_WIDTH = 32  # more dimensions found fewer planted changes
-_PROBES = 200  # words that choose the control
-_TYPICAL_BY_CHANCE = 0.4  # their median stays below this where nothing differs
+_TESTED_WIDTH = 32  # More dimensions would make the test less sensitive.
+_PROBES = 200  # This many words are used to choose the control's passage length.
+_TYPICAL_BY_CHANCE = 0.4  # Where nothing differs, the median score of those words stays below this.
 _FEWEST_PASSAGES = 100  # in a corpus
 _MOST_HIDDEN, _MOST_HIDDEN_SHARE = 60, 0.25  # words, and their share of the text
 
@@ -38,7 +38,7 @@ def context_features(vectors: Floats, counts: Integers) -> Floats:
 
 @dataclass(frozen=True)
 class Control:
-    length: int  # of the passages that are dealt, in tokens; 1 deals sentences
+    length: int  # The control shuffles passages of this many tokens, or sentences if it is 1.
     threshold: float
 
 
@@ -49,7 +49,7 @@ def scores_of(
     features: Floats,
     progress: Progress,
 ) -> NDArray[np.float64]:
-    """Each word's score. Chance reaches up to 1; past that, it is the size of the change.
+    """Score each word's change. Chance alone gives scores of up to 1.
 
     `lacked` are the `missing_words`, which `occurrences` must hold too.
     """
@@ -82,10 +82,10 @@ def scores_of(
 
 
 def _choose_control(occurrences: Occurrences, words: Integers, features: Floats) -> Control:
-    """The shortest passages at which the typical word looks unchanged.
+    """Find the shortest passages with which the typical word looks unchanged.
 
-    The sentences of one article share its subject. Where an article is all on one side, dealing
-    its sentences apart would make a control that is far too calm.
+    The sentences of one article share its subject. If an article is all in one corpus, a control
+    that shuffles its sentences apart would vary far too little.
     """
     probes = words[:: -(-len(words) // _PROBES)].tolist()
     longest = int(occurrences.both.counts.sum(axis=1).min()) // _FEWEST_PASSAGES
@@ -106,7 +106,7 @@ def missing_words(both: Pooled, min_count: int) -> Integers:
 
 
 def _leading(words: Integers, counts: Integers) -> Integers:
-    """The first words, as far as they can be hidden and still leave the contexts their meaning."""
+    """Take as many of the first words as can be hidden without emptying the contexts."""
     shares = np.cumsum(counts[:, words].sum(axis=0)) / counts.sum()
     return words[: min(int(np.sum(shares <= _MOST_HIDDEN_SHARE)), _MOST_HIDDEN)]
 

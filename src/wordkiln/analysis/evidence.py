@@ -24,7 +24,7 @@ from wordkiln.analysis.occurrences import Integers, Occurrences
 from wordkiln.runtime.memory import Floats
 
 _CHANCE_FREQUENCY = 2  # standard deviations that a frequency may move before it counts
-_CHANCE_DIRECTION = 3.5  # a normal score is past this as seldom as T is past THRESHOLD
+_CHANCE_DIRECTION = 3.5  # A normal score exceeds this as seldom as T exceeds THRESHOLD.
 _GROWTH_WEIGHT = 0.45
 THRESHOLD = 4.0  # standard deviations of T
 
@@ -54,7 +54,7 @@ class Evidence:
 
     @property
     def strength(self) -> float:
-        """A new sense adds occurrences, but so does a fashion: frequency can only double it."""
+        """Combine the evidence. Frequency can at most double it, since fashions change that too."""
         contexts = max(self.contexts, 0)
         boost = min(contexts, max(self.frequency - _CHANCE_FREQUENCY, 0))
         return max(contexts + boost, self.replacement)
@@ -95,7 +95,7 @@ def evidence_for(
         # The best of many directions is higher by chance alone.
         bar = np.sqrt(_CHANCE_DIRECTION**2 + 2 * np.log(len(normal)))
         replacement = float(normal.max() / bar * THRESHOLD)
-    # Not over √3, since the window holds the other two views.
+    # The divisor is not √3, because the window includes the other two views.
     return Evidence(float(scores.sum() / 2), float(abs(growth)), replacement, float(explained))
 
 

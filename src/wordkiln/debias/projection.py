@@ -150,7 +150,7 @@ def _equalize_rows(lookup: Lookup, matrix: Floats, basis: Matrix, pairs: Rows) -
 
 
 def _linked(pairs: Rows) -> list[Rows]:
-    """Pairs that share a word, merged: taken one by one, the later would undo the earlier."""
+    """Merge pairs that share a word, because equalizing one would undo the other."""
     set_of: dict[int, tuple[int, ...]] = {}
     for first, second in pairs.tolist():
         members = set_of.get(first, (first,)) + set_of.get(second, (second,))

@@ -106,7 +106,7 @@ def _quoted(name: str) -> str:
 
 
 def _opened(path: Path) -> Any:
-    """Of another tool's word model only the vectors are kept: the rest serves only to train on."""
+    """Open a fetched file. Of another tool's word model, only the vectors are kept."""
     if not path.is_dir():
         with reading(path) as stream:
             start = stream.read(256)

@@ -14,13 +14,16 @@ from wordkiln.vectors.keyed import table_of
 from wordkiln.vectors.lookup import VectorsLike, as_vectors
 from wordkiln.vectors.table import Table
 
-_UNUSED_VARIANCE = 1e-3  # of the average direction's
+_UNUSED_VARIANCE = 1e-3  # This is a share of the average direction's variance.
 _UNUSED_SHARE = 0.2
 _QUERIES, _NEIGHBOURS = 2_000, 10
-_HUB_SHARE, _HUB_TIMES = 0.05, 15  # of all lists of neighbours, and times the average key's
-_UNTRAINED_LENGTH = 0.03  # of a long row's
+# A hub is in this share of all lists of neighbours, and in this many times as many as the average
+# key.
+_HUB_SHARE, _HUB_TIMES = 0.05, 15
+_UNTRAINED_LENGTH = 0.03  # This is a share of the length of a long row.
 _UNTRAINED_SHARE = 0.005
-_CENTRAL_COSINE, _ABOVE_THE_MEDIAN = 0.9, 0.4  # with the direction that all vectors share
+# These are cosines with the direction that all vectors share.
+_CENTRAL_COSINE, _ABOVE_THE_MEDIAN = 0.9, 0.4
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ def _some(keys: Collection[Key]) -> str:
 
 
 def _unused_dimensions(matrix: Floats) -> int:
-    """Few keys cannot fill a space, and that is no fault: with those, none count as unused."""
+    """Count the directions of almost no variance, or return 0 if too few keys could fill them."""
     width = matrix.shape[1]
     unit = sampled_directions(matrix, max(5_000, 4 * width))
     if len(unit) < 2 * width or width < 3:

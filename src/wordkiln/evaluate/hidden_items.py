@@ -116,7 +116,7 @@ def held_out(
         methods = [partial(_nearest, table, topn), _by_popularity(counts, topn)]
     baskets, total = _known_rows(table, texts)
 
-    # With few sentences, several items of each take a turn, which steadies the score.
+    # With few baskets, several items of each are hidden in turn, which steadies the score.
     turns = -(-_ENOUGH_TRIALS // len(baskets))
     shares = np.zeros(len(methods))
     with Progress(progress, len(baskets), "sentences") as bar:
@@ -179,7 +179,7 @@ def _known_rows(table: Table, texts: Iterable[list[Key]]) -> tuple[list[list[int
 
 
 def _batches(baskets: list[list[int]], turns: int, topn: int) -> Iterator[list[list[int]]]:
-    """By rising length: a search must reach past a basket's own items, so long ones cost more."""
+    """Batch the baskets by length, because a search must reach past a basket's own items."""
     batch: list[list[int]] = []
     trials = 0
     for rows in sorted(baskets, key=len):
@@ -193,7 +193,7 @@ def _batches(baskets: list[list[int]], turns: int, topn: int) -> Iterator[list[l
 
 
 def _rests(table: Table, rows: list[int], hidden: Rows) -> Floats:
-    """For each hidden place, the direction of the other items' sum."""
+    """Return, for each hidden item, the direction of the sum of its basket's other items."""
     unit = table.matrix[rows] * table.scales[rows, None]
     return unit_rows(unit.sum(axis=0) - unit[hidden])
 

@@ -32,7 +32,7 @@ def text_keys(kv: KeyedVectors, library: str) -> list[str]:
 
 
 def write_folder(folder: PathLike, writers: Mapping[str, Callable[[Path], object]]) -> None:
-    """Write each named file with its function. None gets its name until all are written."""
+    """Write each named file with its function. No file is put in place until all are written."""
     targets = [Path(folder).expanduser() / name for name in writers]
     there = [target for target in targets if target.exists()]
     if 0 < len(there) < len(targets):

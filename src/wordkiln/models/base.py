@@ -130,16 +130,24 @@ class Model(_Stateful[AnyWeights], ABC):
         validation: Corpus | Source | None = None,
         patience: int | None = None,
     ) -> Self:
-        """Train on the corpus, and return the model. After an error it is still untrained.
+        """Train on the corpus. After an error the model is still untrained.
 
         Args:
-            progress: Whether to show a bar; by default only on a terminal or in a notebook.
-            callbacks: Each is called as `callback(model, epoch)` after every epoch.
+            progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+                notebook.
+            callbacks: Functions that are called as `callback(model, epoch)` after every epoch.
             checkpoint: A file to save to as training goes, and to resume from if it exists.
             checkpoint_seconds: How often to save within an epoch. Every epoch's end is saved.
             validation: Held-out text, whose loss is added to `history`.
             patience: Stop after this many epochs without a lower validation loss, and go back to
                 the best epoch.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            CorpusError: The text cannot be read, or has nothing to train on.
+            DivergenceError: Training diverged, usually because `alpha` is too high.
         """
         run = Run(progress, callbacks, checkpoint, checkpoint_seconds, validation, patience)
         with training(self):
@@ -164,12 +172,26 @@ class Model(_Stateful[AnyWeights], ABC):
         evidence is new, so that a small text cannot undo what a large one taught.
 
         Args:
+            corpus: The new text, as a `Corpus` or any source of one.
             column: The column that holds the text, if the corpus is a table.
-            freeze: "old" keeps the bytes of every vector so far, and a list those of its words.
+            freeze: The words whose vectors must not change: a list of them, or "old" for all that
+                are known so far.
             half_life: Lets old evidence fade, so that it counts half after this many updates. Use
                 it where meanings change, and pass it to every update.
-            options: `epochs`, `alpha` and `min_alpha` for this call. With `alpha`, every word of
-                the text learns at that one rate, which can make the model forget.
+            progress: Whether to show a progress bar. By default one is shown on a terminal or in a
+                notebook.
+            callbacks: Functions that are called as `callback(model, epoch)` after every epoch.
+            **options: Options for this call alone, where the model has them: `epochs`, `alpha` and
+                `min_alpha`, or `batch_size` in a `NeuralLM`. With `alpha`, every word of the text
+                learns at that one rate, which can make the model forget.
+
+        Returns:
+            The words that were added, and how far the known ones moved.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            OptionError: An option cannot be changed in an update of this kind of model.
+            CorpusError: The text is empty or cannot be read.
         """
         run = Run(progress, callbacks)
         for name in options.keys() - set(self._UPDATE_OPTIONS):
@@ -196,7 +218,15 @@ class Model(_Stateful[AnyWeights], ABC):
         return Update(added, len(added), len(after.vocabulary), drift)
 
     def save(self, path: PathLike) -> None:
-        """Write the model to one file, which `wordkiln.load` opens."""
+        """Write the model to one file, which `wordkiln.load` opens.
+
+        Args:
+            path: The file to write.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
+            FileError: The file cannot be written.
+        """
         state = self._trained
         saved_format(path, None, ("kiln",))
         write_kiln(path, state.kind, *state.contents())

@@ -38,7 +38,8 @@ def add_labels(
     texts = [shown(key) for key in keys]
     style = {"fontsize": size, "ha": "center", "va": "center", **plain_text(texts)}
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # plain_text has told
+        # plain_text has already warned of missing glyphs.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         ax.figure.figure.draw_without_rendering()
         probe, sizes = ax.text(0, 0, "", **style), []
         for text in texts:
@@ -78,7 +79,8 @@ def _places(
     places = {}
     edges = _WAYS / np.abs(_WAYS).max(axis=1, keepdims=True)  # of a box, in each direction
     crowding = np.exp(-np.linalg.norm(dots[:, None] - dots, axis=2) / 20).sum(axis=1)
-    for index in np.argsort(-crowding, kind="stable").tolist():  # those with least choice first
+    # The most crowded labels are placed first.
+    for index in np.argsort(-crowding, kind="stable").tolist():
         dot, half = dots[index], halves[index]
         offsets = (edges * half + _GAPS[:, None, None] * _WAYS).reshape(-1, 2)
         centres = dot + offsets

@@ -69,7 +69,8 @@ def _projected(rows: Matrix, method: str, seed: int) -> Matrix:
         few = len(rows) < 200
         reducer = import_extra("sklearn.manifold", "plot").TSNE(
             perplexity=float(np.clip((len(rows) - 1) / 3, 1.5, 30)),  # must be below the count
-            learning_rate=len(rows) / 8 if few else "auto",  # "auto" flings a few words apart
+            # With few words, "auto" throws them far apart.
+            learning_rate=len(rows) / 8 if few else "auto",
             method="exact" if few else "barnes_hut",
             init=flat * 1e-4 / flat[:, 0].std(),
             random_state=seed,
@@ -83,5 +84,6 @@ def _projected(rows: Matrix, method: str, seed: int) -> Matrix:
             n_jobs=1,
         )
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # between those libraries, not for our user
+        # These warnings concern the libraries, not our user.
+        warnings.simplefilter("ignore", FutureWarning)
         return np.asarray(reducer.fit_transform(rows), np.float64)

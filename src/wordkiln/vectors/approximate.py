@@ -31,8 +31,8 @@ from wordkiln.vectors.search import Rows, unit_rows
 from wordkiln.vectors.table import Table
 
 _KIND = "ApproximateIndex"
-_ROWS_AT_ONCE = 4096  # Ctrl-C is heard between these
-_FEW_ALLOWED = 5000  # so few rows are searched exactly about as fast as through the graph
+_ROWS_AT_ONCE = 4096  # Ctrl-C takes effect between batches of this size.
+_FEW_ALLOWED = 5000  # Up to this many rows, an exact search is about as fast as the graph.
 _EFFORT = Whole(1, 1 << 20)
 _CELL_WIDTH = 0.004  # Two directions in one cell have a cosine above about 0.9999.
 _MOST_TWINS_SCORED = 1024
@@ -47,15 +47,16 @@ class ApproximateIndex(Pickled):
 
     def __init__(self, table: Table, graph: Any, workers: int | None) -> None:
         self._table, self._graph, self._workers = table, graph, workers or usable_cores()
-        self._twins: dict[int, list[int]] = {}  # by node
-        self._nodes: dict[int, int] = {}  # by cell; filled only when rows are added
+        self._twins: dict[int, list[int]] = {}  # These are the twins of each node.
+        # This maps each cell to its node. It is filled only when rows are added.
+        self._nodes: dict[int, int] = {}
         self._room: Floats | None = None  # the table's matrix, and spare rows for `add`
         self._lock = threading.RLock()  # usearch's searches share one set of scratch buffers
         with _FORKING:
             _INDEXES.add(self)
 
     def _turn(self) -> threading.RLock:
-        """The lock. A busy thread must not take it again while a fork waits for it."""
+        """Return the index's lock, but only after any fork that is waiting for it has finished."""
         with _FORKING:
             return self._lock
 
@@ -155,10 +156,10 @@ class ApproximateIndex(Pickled):
             self._graph.add(np.array(new), unit[np.array(new) - first], threads=self._workers)
 
     def _extend_table(self, keys: list[Key], matrix: Floats) -> None:
-        """In time that depends on the new rows alone, but when the room for them has run out."""
+        """Append rows. The old ones are copied only when the spare room has run out."""
         table, first = self._table, len(self)
         end, all_keys, index = first + len(keys), table.keys, table.index
-        if self._room is None:  # until now they were the vectors' own
+        if self._room is None:  # The keys are still shared with the vectors, so they are copied.
             all_keys, index = list(all_keys), dict(index)
         if self._room is None or end > len(self._room):
             room = np.empty((end + first // 4, table.width), np.float32)
@@ -188,7 +189,7 @@ class ApproximateIndex(Pickled):
         return loader_call(_KIND, *self._contents(), self._table.pipeline)
 
     def __copy__(self) -> ApproximateIndex:
-        return self.__deepcopy__({})  # two must not add to one graph
+        return self.__deepcopy__({})  # Two indexes must not add to the same graph.
 
     def _finder(self, allowed: Mask | None) -> queries.Finder:
         if allowed is None:
@@ -247,8 +248,10 @@ def _cells(unit: Floats) -> list[int]:
 
 
 def _uninterrupted(work: Callable[[Pool], None]) -> None:
-    """On the main thread, Ctrl-C would stop usearch in the middle of a batch. On another, the work
-    goes on to the end of its batch, and the caller then gets the KeyboardInterrupt."""
+    """Run `work` on another thread, so that Ctrl-C cannot stop usearch in the middle of a batch.
+
+    The work goes on to the end of its batch, and the caller then gets the KeyboardInterrupt.
+    """
     with Pool(1) as pool:
         pool.map(work, [pool])
 

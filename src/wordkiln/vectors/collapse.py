@@ -13,7 +13,7 @@ _MOST_SAMPLED = 5_000
 
 
 def sampled_directions(matrix: Floats, most: int = _MOST_SAMPLED) -> Floats:
-    """Unit rows from all through the matrix, without the zero ones."""
+    """Return unit rows from all through the matrix, leaving out zero rows."""
     unit = unit_rows(matrix[:: max(1, -(-len(matrix) // most))])
     directions: Floats = unit[unit.any(axis=1)]
     return directions
@@ -27,7 +27,7 @@ def mean_cosine(matrix: Floats) -> float:
 
 
 def collapse_of(matrix: Floats) -> str | None:
-    """A sentence that says so and what to change, if the vectors have collapsed."""
+    """If the vectors have collapsed, return a message that says so and what to change."""
     if len(matrix) < _FEWEST_KEYS or matrix.shape[1] < _FEWEST_DIMENSIONS:
         return None
     if (cosine := mean_cosine(matrix)) < _COLLAPSED:

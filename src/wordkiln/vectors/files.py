@@ -124,7 +124,7 @@ def _load_other(path: PathLike, stream: BufferedIOBase, sample: bytes, request: 
 
 
 def _has_rows(path: PathLike, sample: bytes) -> bool:
-    """False for bytes that are neither text nor word2vec's binary."""
+    """Tell whether the first bytes of a file are text or word2vec's binary format."""
     with suppress(FormatError):
         sniff(path, sample)
         return True
@@ -132,7 +132,7 @@ def _has_rows(path: PathLike, sample: bytes) -> bool:
 
 
 def table_from_stored(path: PathLike, stored: StoredVectors) -> Table:
-    """Another tool's vectors, checked and finished. Their matrix is written to."""
+    """Check another tool's vectors and add their n-grams, changing their matrix in place."""
     matrix, parts = stored.matrix, stored.subwords
     for numbers in (matrix, parts.ngrams) if parts else (matrix,):
         if numbers.size and not (np.isfinite(numbers.min()) and np.isfinite(numbers.max())):
@@ -155,7 +155,7 @@ def _selected(table: Table, request: Request) -> Table:
 
 
 def _checked(path: PathLike, table: Table) -> Table:
-    """With warnings about keys that repeat or are not UTF-8."""
+    """Warn of keys that repeat or are not UTF-8, and keep the first row of each key."""
     keys = table.keys
     try:
         "".join(keys).encode()  # type: ignore[arg-type]

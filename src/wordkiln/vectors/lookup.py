@@ -103,7 +103,7 @@ class Lookup:
         return np.array(found, np.intp)
 
     def pairs(self, name: str, pairs: Pairs, *, required: bool = True) -> Rows:
-        """[pair, 2] rows of the pairs whose words are both known, each pair once."""
+        """Return the two row numbers of each distinct pair whose words are both known."""
         listed = _listed(name, pairs, read_pairs)
         rows: dict[Key, int | None] = {}
         found: dict[frozenset[int], tuple[int, int]] = {}

@@ -24,13 +24,14 @@ Keys = Key | Iterable[Key] | Mask
 #: From unit queries and a number k to each query's k best rows (-1 for none) and their scores.
 Finder = Callable[[Floats, int], tuple[Rows, Floats]]
 
-_FEW_EXCLUDED = 64  # up to here, it is quicker to find that many more and drop them
+# For this many excluded keys, finding extra answers and dropping them is quicker than a mask.
+_FEW_EXCLUDED = 64
 _ANSWERS_AT_ONCE = 1 << 18
 
 
 class Query(NamedTuple):
     vector: Floats
-    own_rows: set[int]  # no answers to it
+    own_rows: set[int]  # These rows are left out of the query's answers.
 
 
 class Filter(NamedTuple):
@@ -59,7 +60,7 @@ def unit_vectors(table: Table, terms: list[Any]) -> Floats:
 def combine(
     table: Table, positive: Terms, negative: Terms = (), unknown: str = "error"
 ) -> Query | None:
-    """None if nothing is left once unknown keys are skipped."""
+    """Sum the terms into one query, or return None if all are unknown and skipped."""
     terms = weighted_terms(positive) + [(term, -w) for term, w in weighted_terms(negative)]
     if OneOf("error", "skip")("unknown", unknown) == "skip":
         terms = [(t, w) for t, w in terms if not is_key(t) or _has_vector(table, t)]
@@ -101,7 +102,7 @@ def combine_each(table: Table, positives: Iterable[Terms], unknown: str) -> list
 
 
 def _rows(table: Table, name: str, keys: Any) -> Rows:
-    """A key that the vectors lack cannot be an answer anyway, so it is passed over."""
+    """Return the rows of these keys. An unknown key cannot be an answer, so it is ignored."""
     if getattr(getattr(keys, "dtype", None), "kind", "") == "b":
         if np.shape(keys) != (len(table.keys),):
             raise OptionError(
@@ -162,7 +163,8 @@ def exact_finder(table: Table, end: int | None, allowed: Mask | None) -> Finder:
             else search.nearest(matrix, table.scales[:end], unit, topn)
         )
     rows = np.flatnonzero(allowed[:end])
-    if 4 * len(rows) > len(matrix):  # too many to copy; a score of NaN beats no other
+    # With too many rows to copy, the others get a score of NaN, which never wins.
+    if 4 * len(rows) > len(matrix):
         scales = np.where(allowed[:end], table.scales[:end], np.float32(np.nan))
         return lambda unit, topn: search.nearest(matrix, scales, unit, min(topn, len(rows)))
     some = matrix[rows]
@@ -200,7 +202,7 @@ def answers(
 def answers_by_cosmul(
     table: Table, terms: list[Term], topn: int, end: int | None, chosen: Filter
 ) -> Neighbours:
-    """For "a is to b as c is to what?", given [a, b, c]."""
+    """Answer "a is to b as c is to what?" by 3CosMul, where `terms` is [a, b, c]."""
     unit, matrix, scales = unit_vectors(table, terms), table.matrix[:end], table.scales[:end]
     own = {row for term in terms if is_key(term) and (row := row_of(table, term)) is not None}
 

@@ -22,7 +22,7 @@ Rows = NDArray[np.int64]
 
 _TILE_SCORES = 1 << 17  # half a megabyte
 _TILE_QUERIES = 256
-_FEW_QUERIES = 4  # up to here, reading the matrix takes longer than the arithmetic
+_FEW_QUERIES = 4  # With this few queries, reading the matrix takes longer than the arithmetic.
 _PRODUCTS_FOR_A_THREAD = 1 << 26
 
 
@@ -137,7 +137,7 @@ def _product(queries: Floats, rows: Floats, buffer: Floats) -> Floats:
 def _over_spans(
     work: Callable[[int, int, NDArray[np.int32]], Result], rows: int, products: int
 ) -> list[Result]:
-    """`work(start, end, stop flag)` over all rows, on as many threads as the products repay."""
+    """Run `work(start, end, stop flag)` over all rows, on as many threads as are worthwhile."""
     workers = min(usable_cores(), rows, products // _PRODUCTS_FOR_A_THREAD)
     if workers < 2:
         return [work(0, rows, np.zeros(1, np.int32))]

@@ -10,7 +10,8 @@ from wordkiln._native import search as native
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.search import Rows, nearest
 
-# In numbers. A smaller matrix is in the cache; a larger one's sketch would take too much memory.
+# These sizes count matrix entries. A smaller matrix fits in the processor's cache, and the sketch
+# of a larger one would take too much memory.
 SMALLEST_SKETCHED, LARGEST_SKETCHED = 1 << 22, 1 << 28
 
 _MOST_CODE = 127
@@ -36,7 +37,7 @@ class Sketch:
         return nearest(matrix, scales, query, topn)
 
     def _candidates(self, end: int | None, query: Floats, topn: int) -> Rows:
-        """The rows whose highest possible cosine reaches the `topn` best lowest possible ones."""
+        """Return the rows whose upper bound on the cosine reaches the `topn` best lower bounds."""
         codes, steps, width = self._codes[:end], self._steps[:end], len(query)
         reach = min(2**15 - 1, (2**31 - 1) // (_MOST_CODE * width))
         rounded = np.zeros(codes.shape[1], np.int16)

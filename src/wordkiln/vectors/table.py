@@ -47,9 +47,11 @@ class Ngrams:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Nothing is checked, and what is contiguous is not copied: its maker must leave it as it is.
+    """The keys and arrays behind a `KeyedVectors`.
 
-    `matrix` holds the finished vectors of the keys; `ngrams` serve only words that are not keys.
+    Nothing is checked, and contiguous arrays are not copied, so the caller must not change them
+    afterwards. `matrix` holds the finished vectors of the keys, and `ngrams` serves only words that
+    are not keys.
     """
 
     keys: list[Key]

@@ -23,14 +23,15 @@ from wordkiln.vectors.table import Table
 from wordkiln.vectors.transforms import row_blocks, shares
 from wordkiln.vectors.words import vectors_of
 
-_SMOOTHING = 1e-3  # the paper's a
+_SMOOTHING = 1e-3  # This is the parameter a of Arora et al. (2017).
 
 
 def _suitable_smoothing(frequencies: NDArray[np.float64]) -> float:
-    """The paper's for general text, which keeps half of its weight or more with that.
+    """Choose the smoothing of SIF for these word frequencies.
 
-    A narrow collection would keep far less, because the words that tell its texts apart are
-    frequent in it. There the smoothing grows tenfold for each further tenth that would be lost.
+    General text keeps half of its weight or more with the paper's value, and gets that value. A
+    narrow collection would keep far less, because the words that tell its texts apart are frequent
+    in it. There the smoothing grows tenfold for each further tenth that would be lost.
     """
     lost = float((frequencies**2 / (_SMOOTHING + frequencies)).sum())
     return float(_SMOOTHING * 10 ** np.clip(10 * (lost - 0.5), 0, 2))
@@ -61,7 +62,8 @@ class Embedder:
         smoothing = POSITIVE("smoothing", smoothing)
         weights = (smoothing / (smoothing + frequencies)).astype(np.float32)
         weighted = replace(self, weights=weights)
-        if common_from is None:  # the vector of an endless text
+        # The common direction is then the mean vector of an infinitely long text.
+        if common_from is None:
             common = (frequencies * weights).astype(np.float32) @ self.table.matrix
         else:
             sample = np.vstack(list(weighted.each(common_from))).astype(np.float64)
@@ -117,7 +119,7 @@ class Embedder:
         native.means(kernel, texts.ids, texts.offsets, *rows, normalize, means)
         if self.common is not None:
             for some in row_blocks(means):
-                # Not through BLAS, whose rounding of a row depends on the rows around it.
+                # BLAS is avoided here, because its rounding of a row depends on the rows around it.
                 means[some] -= (means[some] * self.common).sum(axis=1, keepdims=True) * self.common
             if normalize:
                 means[:] = unit_rows(means)

@@ -56,7 +56,7 @@ def whitened(table: Table, counts: Mapping[Key, float] | None) -> Table:
         weighted = (matrix[some] - mean) * np.sqrt(weights[some, None])
         covariance += weighted.T @ weighted
     variances, axes = np.linalg.eigh(covariance)
-    # Along an axis that was removed, as by debiasing, there is only rounding to blow up.
+    # An axis that was removed, as by debiasing, holds only rounding error, which must not grow.
     spanned = variances > 1e-10 * (variances.sum() + mean @ mean)
     if not spanned.any():
         raise OptionError("Whitening needs at least two different vectors with a count.")
@@ -90,7 +90,7 @@ def quantized(table: Table, bits: int | None, prune: bool) -> Table:
 
 
 def _bits_for_a_quarter(table: Table) -> int:
-    """Six, or five or four where keys and counts are much of the file."""
+    """Choose six bits, or five or four if keys and counts take up much of the file."""
     words, buckets = len(table.keys), len(table.ngrams.matrix) if table.ngrams else 0
     spellings = len("".join(map(str, table.keys)).encode("utf-8", "replace"))
     counted = 0 if table.counts is None else words

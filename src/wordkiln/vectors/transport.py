@@ -31,7 +31,7 @@ def movers_distance(
         )
     from scipy.spatial.distance import cdist
 
-    # Each side's counts times the other's total: whole amounts with equal sums.
+    # Multiplying each side's counts by the other's total gives integers with equal sums.
     supply = np.array(counts, np.int64) * sum(other_counts)
     demand = np.array(other_counts, np.int64) * sum(counts)
     moved = int(supply.sum())

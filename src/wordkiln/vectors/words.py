@@ -48,7 +48,10 @@ def typed_row(table: Table, word: Key) -> int | None:
 
 
 def row_of(table: Table, key: Key) -> int | None:
-    """The row whose vector `key` gets. N-grams would make junk of "ATM" where "atm" is a key."""
+    """Return the row whose vector `key` gets.
+
+    If "atm" is a key, its row suits "ATM" far better than a vector made from n-grams would.
+    """
     row = table.index.get(key)
     if row is None and table.ngrams and isinstance(key, str):
         return table.index.get(_as_tokenized(table, key))

@@ -31,6 +31,12 @@ def eprint(*values: Any, **options: Any) -> None:
 def load_model(path: PathLike) -> Model:
     """Open a .bin or .ftz of fastText's, or a saved `wordkiln.Classifier`.
 
+    Args:
+        path: The file.
+
+    Returns:
+        A model with fastText's methods.
+
     Raises:
         ValueError: The file is missing or damaged, or holds something else.
     """
@@ -43,6 +49,14 @@ def train_supervised(input: PathLike, *values: Any, **arguments: Any) -> Model:
     It takes fastText's arguments. Unless they are given, `lr`, `epoch` and `bucket` are chosen from
     the data. With `autotuneValidationFile`, it returns the best model that it finds for that file
     within `autotuneDuration` seconds, and changes only arguments that were not given.
+
+    Args:
+        input: The training file.
+        *values: fastText's further arguments, by position.
+        **arguments: fastText's further arguments, by name.
+
+    Returns:
+        A model with fastText's methods.
 
     Raises:
         TypeError: An argument is unknown.
@@ -57,8 +71,19 @@ def train_supervised(input: PathLike, *values: Any, **arguments: Any) -> Model:
 def train_unsupervised(
     input: PathLike, model: str = "skipgram", *values: Any, **arguments: Any
 ) -> Model:
-    """Train word vectors on a file of text. `model` is "skipgram" or "cbow".
+    """Train word vectors on a file of text, with fastText's defaults.
 
-    It takes fastText's arguments, with its defaults, and raises as `train_supervised` does.
+    Args:
+        input: The training file.
+        model: "skipgram" or "cbow".
+        *values: fastText's further arguments, by position.
+        **arguments: fastText's further arguments, by name.
+
+    Returns:
+        A model with fastText's methods.
+
+    Raises:
+        TypeError: An argument is unknown.
+        ValueError: An argument is out of range, or the file cannot be read.
     """
     return trained_vectors(input, model, given_arguments(UNSUPERVISED, values, arguments))

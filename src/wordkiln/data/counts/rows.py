@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-_MOST_BUCKETS = 32  # each takes a pass over the text
-_MOST_PASSES = 16  # over the text for one bucket, however small the budget
+_MOST_BUCKETS = 32  # Each bucket takes a pass over the text.
+_MOST_PASSES = 16  # One bucket takes at most this many passes, however small the budget.
 
 Result = TypeVar("Result")
 

@@ -38,7 +38,7 @@ _RESOURCES = ("workers", "memory_mb")  # they do not change the counts
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MatrixModel(VectorModel[AnyWeights]):
-    """Its data may be a `CountMatrix`; the vocabulary then starts as the matrix's rows."""
+    """A model that can train on a `CountMatrix`, whose rows then start its vocabulary."""
 
     @classmethod
     def _from_counts(
@@ -49,7 +49,8 @@ class MatrixModel(VectorModel[AnyWeights]):
         options: dict[str, Any],
     ) -> Self:
         words = checked_keys("keys", keys, matrix.shape[0], "row")
-        counts: Any = CountMatrix(matrix, words, columns)  # only we may pass one
+        # Users cannot pass a CountMatrix themselves.
+        counts: Any = CountMatrix(matrix, words, columns)
         return cls(counts, **options)
 
     def _constructor_call(self, kind: Any, options: dict[str, Any]) -> Call:

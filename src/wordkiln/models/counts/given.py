@@ -18,8 +18,10 @@ if TYPE_CHECKING:
 
 
 def checked_counts(counts: Any, dtype: type[np.floating[Any]] | None = None) -> csr_array:
-    """A copy with sorted, distinct, positive cells. By default float32 stays, and the rest is
-    float64."""
+    """Copy the counts into a sparse matrix with sorted, distinct, positive cells.
+
+    Without `dtype`, float32 stays float32 and everything else becomes float64.
+    """
     from scipy import sparse
 
     if isinstance(counts, Cooccurrence):

@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 
 Doubles = NDArray[np.float64]
 
-_TOLERANCE = 3e-3  # of an eigenpair's residual, relative; its value's error is near the square
+# This bounds an eigenpair's relative residual. The error of its value is about the square of that.
+_TOLERANCE = 3e-3
 _NEGLIGIBLE = 1e-5  # a singular value this far below the first is rounding error
-_EXACT_UP_TO = 768  # rows on the shorter side
+_EXACT_UP_TO = 768  # Up to this many rows on the shorter side, the SVD is exact.
 _CELLS_IN_A_TASK = 1 << 19
 _ROWS_IN_A_TASK = 4096
 
@@ -55,7 +56,8 @@ def truncated_svd(matrix: csr_array, rank: int, random: np.random.Generator, poo
             left = _leading_space(forward, backward, rank, random)
         else:
             left = np.linalg.qr(forward @ _leading_space(backward, forward, rank, random))[0]
-        left[np.diff(matrix.indptr) == 0] = 0  # not rounding noise, which would have a direction
+        # Empty rows get exact zeros, because rounding noise would have a direction.
+        left[np.diff(matrix.indptr) == 0] = 0
         # The exact SVD of leftᵀ A gives the values without the error of squaring in float32.
         scaled_right = backward @ left
         squares, rotation = _falling_eigenpairs(_gram(scaled_right))
@@ -137,7 +139,7 @@ class _Basis:
     def extend(self, panel: Floats) -> Floats:
         """Add, and return, an orthonormal panel that spans what is new in `panel`."""
         panel, overlap = self._whitened(panel), 1.0
-        while overlap > 0.01:  # once, unless the matrix's rank is used up
+        while overlap > 0.01:  # This runs once, unless the matrix's rank is used up.
             overlap = np.linalg.norm(self.remove_from(panel)).item()
             panel = self._whitened(panel)
         self._vectors[self.size : self.size + PANEL] = panel.T

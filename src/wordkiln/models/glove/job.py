@@ -51,7 +51,8 @@ class GloVeJob(BlockJob[GloVeWeights]):
         self.examples = GloVeExamples(config, words, self.buckets, source, dealt_rates)
         self._frozen, self._scale = weights.frozen, weights.scale
         self._kept = np.flatnonzero(() if rates is None else rates[:, 0] == 0)
-        self._kept_vectors = weights.vectors[self._kept]  # their halves may add up to other bytes
+        # Their input and output halves may not add up to bit-identical vectors.
+        self._kept_vectors = weights.vectors[self._kept]
 
     def deal(self) -> list[Floats]:
         size, sides = self._config.vector_size, []
@@ -73,8 +74,10 @@ class GloVeJob(BlockJob[GloVeWeights]):
         return GloVeWeights(vectors, inputs, outputs, *states, self._frozen, self._scale)
 
     def validation_loss(self, weights: GloVeWeights, data: Encoded, pool: Pool) -> float:
-        """The loss on the text's own counts, after the best common shift of their logarithms:
-        less text has lower counts."""
+        """Return the loss on the validation text's own counts.
+
+        Less text has lower counts, so their logarithms are first shifted by the best common amount.
+        """
         words, budget = self._vocabulary, budget_bytes(self._config.memory_mb)
         indexes = words.indexes_of(data.types)
         rows = TextRows(data, indexes, len(words), self._config.context, budget)

@@ -36,7 +36,7 @@ from wordkiln.runtime.memory import Floats
 
 _RATES = {"adagrad": 0.12, "sgd": 0.05}
 _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
-_AMPLE_TOKENS = 5_000_000  # with fewer, the default is more epochs
+_AMPLE_TOKENS = 5_000_000  # A shorter text gets more epochs by default.
 
 
 @public()

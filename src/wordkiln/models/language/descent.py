@@ -63,7 +63,8 @@ class NeuralJob(ChunkJob[NeuralWeights]):
         hidden_mask = self._mask(random, len(positions), len(self._network.hidden_weights))
         descend = partial(self._descend, epoch * self.plan.n_chunks + number)
         with np.errstate(all="ignore"):  # the training loop reports divergence
-            self._weights.squares["embeddings"] *= _MEMORY  # also in the rows that rest
+            # Rows that are not in the batch decay too.
+            self._weights.squares["embeddings"] *= _MEMORY
             loss = self._network.backpropagate(
                 contexts, self._stream[positions], descend, pool, input_mask, hidden_mask
             )

@@ -27,7 +27,9 @@ _SMALL_TEXT_DISCOUNTS = (0.5, 1.0, 1.5)
 class _Level:
     """The contexts of one length. A context's number is its place in `contexts`."""
 
-    contexts: Longs  # sorted: the number of the context less its oldest * n_symbols + its oldest
+    # Each sorted entry is n_symbols times the number of the context without its oldest symbol, plus
+    # that symbol.
+    contexts: Longs
     backoffs: Doubles  # the weight that each context gives to the level below
     grams: Longs  # sorted: a context's number * n_symbols + a symbol that followed
     shares: Doubles  # the probability that each gram keeps for itself
@@ -69,7 +71,7 @@ class KneserNey:
             self._levels.append(_Level(contexts, backoffs, gram_keys, shares))
 
     def probabilities(self, contexts: Symbols, targets: Symbols) -> Doubles:
-        """Of each target after its context."""
+        """Return the probability of each target after its context."""
         probabilities = np.full(len(targets), 1 / self._n_symbols)
         rows, keys = np.arange(len(targets)), np.zeros(len(targets), np.int64)
         for length, level in enumerate(self._levels):
@@ -90,7 +92,7 @@ def _find(sorted_keys: Longs, keys: Longs) -> tuple[NDArray[Any], NDArray[np.boo
 
 
 def _discounts(counts: Doubles, fixed: float | None) -> Doubles:
-    """What is taken from each count: one amount from ones, one from twos, one from the rest."""
+    """Return the discount of each count, which differs for counts of 1, of 2 and of more."""
     if fixed is not None:
         return np.full(len(counts), fixed)
     times = np.arange(1, 4)

@@ -31,7 +31,7 @@ from wordkiln.runtime.checks import POSITIVE, Number, Whole, flag
 from wordkiln.runtime.memory import Floats
 from wordkiln.vectors.keyed import KeyedVectors
 
-_REHEARSAL = 3  # its stream of random numbers; those before it are for the job
+_REHEARSAL = 3  # This numbers the rehearsal's random stream. The job uses the lower numbers.
 
 
 @public()

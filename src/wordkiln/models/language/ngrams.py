@@ -31,8 +31,11 @@ _CHUNK = 1 << 20  # symbols scored at a time
 
 @dataclass(frozen=True, eq=False)
 class NGramWeights(Weights):
-    """Words that are still too rare have symbols of their own here, after those of the vocabulary,
-    so that a word which an update brings in has all its past n-grams."""
+    """The counts of the n-grams.
+
+    Words that are still too rare have symbols of their own here, after those of the vocabulary, so
+    that a word which an update brings in has all its past n-grams.
+    """
 
     grams: Symbols  # rows of a symbol and then its context, nearest first
     gram_counts: Longs
@@ -59,7 +62,7 @@ def _merged(grams: Symbols, counts: Longs, n_symbols: int) -> NGramWeights:
     """The distinct rows, sorted, and the sum of each one's counts."""
     keys, bound = np.zeros(len(grams), np.int64), 1
     for column in grams.T:
-        if bound * n_symbols >= 2**63:  # ranks sort as the keys do, and leave room
+        if bound * n_symbols >= 2**63:  # Ranks sort as the keys do, and do not overflow.
             distinct, keys = np.unique(keys, return_inverse=True)
             bound = len(distinct)
         keys, bound = keys * n_symbols + column, bound * n_symbols

@@ -13,11 +13,11 @@ Logs = NDArray[np.float64]  # natural logarithms of probabilities
 class Predictor(ABC):
     @abstractmethod
     def log_probabilities(self, stream: Symbols, workers: int | None) -> Logs:
-        """Of each symbol of the stream, given those before it in its sentence."""
+        """Return each symbol's log probability, given those before it in its sentence."""
 
     @abstractmethod
     def log_next(self, sentence: Symbols) -> Logs:
-        """Of every symbol as the next one of this unfinished sentence, in a new array."""
+        """Return, in a new array, every symbol's log probability of continuing this sentence."""
 
     def loss(self, stream: Symbols, workers: int | None) -> float:
         return -float(self.log_probabilities(stream, workers).mean())

@@ -15,12 +15,12 @@ _TIMES_THE_NEW_TEXT, _FEWEST_TOKENS = 4, 16_384
 
 
 def tokens_to_rehearse(old: float, new: int) -> int:
-    """As many as the old text had, up to a few times the new text's."""
+    """Return the length of the old text, capped at a few times that of the new text."""
     return int(min(old, max(_TIMES_THE_NEW_TEXT * new, _FEWEST_TOKENS)))
 
 
 def own_text(network: Network, window: int, tokens: int, random: np.random.Generator) -> Symbols:
-    """About that many symbols, in sentences that the network draws word by word."""
+    """Sample about this many symbols from the network, in sentences, word by word."""
     texts = np.full((_TEXTS_AT_ONCE, tokens // _TEXTS_AT_ONCE + 1), END, np.int32)
     contexts = np.full((_TEXTS_AT_ONCE, window), END, np.int32)
     with single_threaded_blas():

@@ -21,7 +21,7 @@ def symbols_of(indexes: NDArray[np.int32]) -> Symbols:
 
 
 def stream_of(text: Encoded, vocabulary: Vocabulary) -> Symbols:
-    """The whole text. Each symbol is a target."""
+    """Return the whole text as symbols, each of which is a target to predict."""
     # The three end marks are the ids -1 to -3, which count from the end of this table.
     table = np.append(symbols_of(vocabulary.indexes_of(text.types)), np.full(3, END, np.int32))
     return table[text.ids]

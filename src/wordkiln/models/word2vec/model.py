@@ -50,10 +50,21 @@ _TUNING = (
 @public()
 @dataclass(eq=False, repr=False, kw_only=True)
 class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
-    """Learns vectors by predicting each word from the words around it.
+    """Learns word vectors from the words that occur around each word.
 
-    `Word2Vec(corpus, **options).train().wv` gives the vectors. Options left at None are chosen
-    from the corpus.
+    After `train`, the vectors are in `wv`. Options left at None are chosen from the corpus.
+
+    Args:
+        corpus: A `Corpus`, or any source of one, such as a path or a list of texts.
+
+    Examples:
+        >>> import wordkiln as wk
+        >>> texts = ["the cat drinks milk", "the dog drinks water", "a bird sings"] * 50
+        >>> model = wk.Word2Vec(texts, vector_size=8).train()
+        >>> model.wv["cat"].shape
+        (8,)
+        >>> model.update(["the fox drinks water"] * 10).added
+        ['fox']
     """
 
     architecture: str | None = option(
@@ -97,10 +108,19 @@ class Word2Vec(DescentModel[Word2VecWeights], WarmStartModel[Word2VecWeights]):
     def predict(
         self, context: str | Sequence[Key], topn: int = 10, *, exclude_context: bool = False
     ) -> list[tuple[Key, float]]:
-        """The likeliest words amid `context` (a text or its words), with their probabilities.
+        """Find the words that are likeliest to occur amid a context.
 
-        Probabilities sum to 1 over the vocabulary, or with `exclude_context` over the words that
-        are not in the context. They describe the text after subsampling.
+        Args:
+            context: A string, or a list of its words.
+            topn: How many results to return.
+            exclude_context: Whether to leave out the words of the context itself.
+
+        Returns:
+            A list of (word, probability) pairs, the likeliest first. The probabilities sum to 1
+                over all words that are not excluded, and describe the text after subsampling.
+
+        Raises:
+            NotTrainedError: The model has not been trained.
         """
         topn, state = Whole(1)("topn", topn), self._trained
         words = (state.pipeline or Pipeline()).tokenize(context, state.vocabulary.index)

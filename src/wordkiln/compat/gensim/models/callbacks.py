@@ -6,7 +6,10 @@ from wordkiln.compat.gensim._base.scope import refusing
 
 
 class CallbackAny2Vec:
-    """Override any of these. Each sees the model as it is at that moment, and may change it."""
+    """The base class of training callbacks, whose methods a subclass overrides.
+
+    Each method sees the model as it is at that moment, and may change it.
+    """
 
     def on_train_begin(self, model: Any) -> None:
         """Called before the first epoch."""

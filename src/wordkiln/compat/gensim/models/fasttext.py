@@ -43,7 +43,11 @@ __all__ = [
 
 
 class FastTextKeyedVectors(KeyedVectors):
-    """`vectors` is the mean of each word's row of `vectors_vocab` and its `vectors_ngrams`."""
+    """A stand-in for gensim's word vectors with character n-grams, with gensim's arguments.
+
+    A word's row of `vectors` is the mean of its row of `vectors_vocab` and the rows of its n-grams
+    in `vectors_ngrams`.
+    """
 
     _NEEDED = ("index_to_key", "key_to_index", "vectors", "expandos", "vectors_ngrams")
     compatible_hash = True
@@ -169,7 +173,10 @@ class FastTextKeyedVectors(KeyedVectors):
 
 
 class FastText(Word2Vec):
-    """`Word2Vec` with character n-grams. `max_n=0` or `bucket=0` turns them off."""
+    """A stand-in for gensim's `FastText`, which is `Word2Vec` with character n-grams.
+
+    It takes gensim's arguments. `max_n=0` or `bucket=0` turns the n-grams off.
+    """
 
     wv: FastTextKeyedVectors
 
@@ -268,7 +275,15 @@ def load_facebook_model(path: Any, encoding: str = "utf-8") -> FastText:
 
 
 def load_facebook_vectors(path: Any, encoding: str = "utf-8") -> FastTextKeyedVectors:
-    """Only the vectors and n-grams of such a file."""
+    """Read only the vectors and n-grams of a fastText model.
+
+    Args:
+        path: A .bin file of fastText's.
+        encoding: The character encoding of its words.
+
+    Returns:
+        The vectors, which also cover unknown words.
+    """
     vectors = KeyedVectors.load(path) if _fasttext_bin.is_utf8(encoding) else None
     if isinstance(vectors, FastTextKeyedVectors):  # This way reads no output weights.
         return vectors

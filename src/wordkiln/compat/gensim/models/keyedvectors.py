@@ -26,7 +26,10 @@ REAL = np.float32
 
 
 class KeyedVectors(Evaluations, SaveLoad):
-    """Vectors by key, which can be changed."""
+    """A stand-in for gensim's `KeyedVectors`, with gensim's arguments and methods.
+
+    Unlike `wordkiln.KeyedVectors`, these vectors can be changed.
+    """
 
     _NEEDED: ClassVar[tuple[str, ...]] = ("index_to_key", "key_to_index", "vectors", "expandos")
 

@@ -40,7 +40,10 @@ FAST_VERSION = 1  # programs assert that it is not -1, which stood for gensim wi
 
 
 class Word2Vec(Training):
-    """Trains at once if it is given a corpus. Otherwise call `build_vocab`, then `train`."""
+    """A stand-in for gensim's `Word2Vec`, with gensim's arguments and methods.
+
+    It trains at once if it is given a corpus. Otherwise call `build_vocab`, and then `train`.
+    """
 
     _NEEDED = ("wv", "dv")
 
