@@ -89,9 +89,9 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     "__label__" lines. Options left at None are chosen from the data.
 
     Args:
+        corpus: The texts, the table or the file.
         labels: A string, an integer or a list of them for each text, or a matrix of 0 and 1.
         weights: How much each text counts. In a table, `weight` names the column that says so.
-        corpus: The texts, the table or the file.
 
     Raises:
         CorpusError: From `train`, if the labels are ambiguous or there are fewer than two.

@@ -39,7 +39,13 @@ def rewound(source: Any) -> File:
 
 @public(_HOME)
 class LineSentence:
-    """The whitespace-separated tokens of each line of a file (a path, or an open file)."""
+    """Iterates over the lines of a file, as lists of whitespace-separated tokens.
+
+    Args:
+        source: A path, or an open file.
+        max_sentence_length: A line with more tokens than this is split into several sentences.
+        limit: Read only this many first lines.
+    """
 
     def __init__(
         self, source: Any, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
