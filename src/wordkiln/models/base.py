@@ -148,6 +148,7 @@ class Model(_Stateful[AnyWeights], ABC):
         Raises:
             CorpusError: The text cannot be read, or has nothing to train on.
             DivergenceError: Training diverged, usually because `alpha` is too high.
+            StateError: The model is trained already. Use `update` to go on.
         """
         run = Run(progress, callbacks, checkpoint, checkpoint_seconds, validation, patience)
         with training(self):
