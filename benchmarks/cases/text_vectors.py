@@ -2,6 +2,7 @@
 
 import csv
 import warnings
+from functools import partial
 
 import numpy as np
 from scipy.stats import spearmanr
@@ -68,7 +69,8 @@ WAYS = {
 
 def run(bench):
     paths = {"GloVe": DATA / "vectors" / "glove.6B.50d.top20k.txt"}
-    for name, model, lines in ("skip-gram", wk.Word2Vec, None), ("FastText", wk.FastText, 40_000):
+    skipgram = partial(wk.Word2Vec, architecture="skipgram")
+    for name, model, lines in ("skip-gram", skipgram, None), ("FastText", wk.FastText, 40_000):
         paths[name] = bench.scratch / f"{name}.kiln"
         if not paths[name].exists():
             model(bench.corpus(lines), **{"epochs": 1} if bench.quick else {}).train().wv.save(

@@ -19,7 +19,7 @@ import numpy as np
 from wordkiln.data.corpus import Corpus, Unread, tokenizer_for_later, unread
 from wordkiln.data.encoding.builder import merge
 from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
-from wordkiln.data.encoding.reading import encode_files, encode_items
+from wordkiln.data.encoding.reading import encode_files, encode_texts
 from wordkiln.data.labelled import LabelledReader, LabelledSource, LabelledText, read_labelled
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.files import rereadable_files
@@ -124,10 +124,9 @@ def _read_words(share: Share, corpus: Unread, threads: int) -> tuple[Text, str |
         had_text = not holds_token_lists(files, reading.column, reading.encoding)
     else:
         each = (texts_of(s, reading.column, encoding=reading.encoding) for s in share.sources())
-        # A list comes first, or a first text of one word would be taken for a mistake.
-        texts: Iterable[Any] = chain([[]], share.kept(chain.from_iterable(each)))
-        text, had_text = encode_items(texts, replace(reading, column=None), most, threads)
-    return text, _name(tokenizer_for_later(reading.tokenizer, had_text))
+        texts = enumerate(share.kept(chain.from_iterable(each)), 1)
+        text, had_text = encode_texts(texts, reading.tokenizer, most, threads)
+    return text, _name(tokenizer_for_later(reading.tokenizer, had_text, text))
 
 
 def _read_labelled(
@@ -171,7 +170,10 @@ def split(data: Text, count: int) -> Iterator[Text]:
             yield replace(data, text=part, targets=targets)
         elif isinstance(data, TaggedText):
             starts, stops = data.tag_starts[first:-1:count], data.tag_starts[first + 1 :: count]
-            tags = {"tag_starts": np.append(0, np.cumsum(stops - starts)), "tags": []}
+            tags: dict[str, Any] = {
+                "tag_starts": np.append(0, np.cumsum(stops - starts)),
+                "tags": [],
+            }
             yield replace(data, **vars(part) | tags, tag_rows=data.tag_rows[_ranges(starts, stops)])
         else:
             yield part

@@ -61,7 +61,7 @@ class Increment:
 
     def following_rates(self) -> Floats:
         """The rates at which vectors keep up with a half-life."""
-        return np.minimum(1, np.float32(_FOLLOWING_GAIN) * self.shares())
+        return np.asarray(np.minimum(1, _FOLLOWING_GAIN * self.shares()), np.float32)
 
     def jitter_rare_new_words(
         self, vocabulary: Vocabulary, vectors: Floats, seed: int

@@ -6,6 +6,7 @@ import statistics
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,7 @@ class StaticTokenizer:
     @cached_property
     def _library(self) -> Any:
         definition = json.dumps({**self.settings, "padding": None, "truncation": None})
-        tokenizer = import_extra("tokenizers", "model2vec").Tokenizer.from_str(definition)
-        return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # from 1.0 on
+        return compiled_tokenizer(import_extra("tokenizers", "model2vec"), definition)
 
     @cached_property
     def _tokens(self) -> list[str]:
@@ -196,3 +196,9 @@ def _read(folder: Path) -> tuple[StoredVectors, StaticTokenizer]:
         shape = f"its matrix has the shape {matrix.shape}"
         raise damaged(folder, f"its tokenizer has {len(tokenizer.keys):,} tokens, and {shape}")
     return StoredVectors(tokenizer.keys, matrix), tokenizer
+
+
+def compiled_tokenizer(library: ModuleType, definition: str) -> Any:
+    """What cuts texts by this tokenizer.json. From version 1.0 on, that must be compiled."""
+    tokenizer = library.Tokenizer.from_str(definition)
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer

@@ -258,7 +258,8 @@ class Doc2Vec(DescentModel[Doc2VecWeights], WarmStartModel[Doc2VecWeights]):
         if words.outputs is not None:
             # A rare word's row keeps what it starts from, and passes that on to its documents.
             new = words.outputs[len(old.inputs) if old else 0 :]
-            new[:] = round_to_units(new / 4)
+            new /= 4
+            round_to_units(new)
         documents = starting_documents(len(text.tags), size, old.documents if old else None)
         return self._weights(words.inputs, words.outputs, documents, text.tags, words.frozen)
 

@@ -143,7 +143,8 @@ class Sources:
     def with_lists(self) -> Sources:
         """With lists in place of iterators, which cannot be pickled. These sources are used up."""
         lists = {name: list(it) for name, it in self.given.items() if isinstance(it, Iterator)}
-        return Sources(**self.given | lists, pipeline=self._pipeline) if lists else self
+        given: dict[str, Any] = self.given | lists
+        return Sources(**given, pipeline=self._pipeline) if lists else self
 
     def read(self, workers: int | None, most_taught: int, seed: int) -> tuple[Rows, Pipeline]:
         if self._result is None:

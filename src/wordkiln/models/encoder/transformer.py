@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.errors import DownloadError, FileError, FormatError, import_extra, warn
+from wordkiln.formats.model2vec import compiled_tokenizer
 from wordkiln.runtime.memory import Floats
 from wordkiln.runtime.threads import Pool
 
@@ -68,7 +69,7 @@ class Transformer:
         return [
             word
             for word in dict.fromkeys(spelt)
-            if word.isalpha() and len(tokenizer.encode(word, add_special_tokens=False)) == 1
+            if word.isalpha() and len(tokenizer.encode(word, add_special_tokens=False).ids) == 1
         ]
 
     def _run(self, session: Any, texts: list[list[int]]) -> Floats:
@@ -92,7 +93,7 @@ class Transformer:
             )
         recipe = self._recipe
         if recipe.prompt and not recipe.pools_prompt:
-            mask[:, : len(self._tokenizer.encode(recipe.prompt)) - 1] = False
+            mask[:, : len(self._tokenizer.encode(recipe.prompt).ids) - 1] = False
         return _pooled(tokens, mask, lengths, recipe.pooling)
 
     @cached_property
@@ -138,14 +139,14 @@ class Transformer:
     @cached_property
     def _tokenizer(self) -> Any:
         import_extra("onnxruntime", "teacher")  # before anything is fetched
-        library, most_tokens = import_extra("tokenizers", "teacher"), self._recipe.most_tokens
+        library = import_extra("tokenizers", "teacher")
+        cut = {"direction": "Right", "strategy": "LongestFirst", "stride": 0}
+        settings = {"padding": None, "truncation": {"max_length": self._recipe.most_tokens, **cut}}
         try:
-            tokenizer = library.Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+            definition = json.loads((self._folder / "tokenizer.json").read_bytes())
+            return compiled_tokenizer(library, json.dumps(definition | settings))
         except Exception as error:  # it raises plain exceptions
             raise FormatError(f"Cannot read tokenizer.json of {self._name}: {error}") from error
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(most_tokens)
-        return tokenizer
 
     @cached_property
     def _recipe(self) -> _Recipe:

@@ -72,7 +72,7 @@ class Network:
         scores = self._forward(contexts)[2] @ self.output_weights.T
         totals = np.exp(scores - scores.max(axis=1, keepdims=True)).cumsum(axis=1)
         draws = random.random((len(contexts), 1), np.float32) * totals[:, -1:]
-        return (totals < draws).sum(axis=1, dtype=np.int32)
+        return np.asarray((totals < draws).sum(axis=1), np.int32)
 
     def backpropagate(
         self,
