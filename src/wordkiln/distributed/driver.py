@@ -152,5 +152,5 @@ def _train_replicas(options: dict[str, Any], model: Model[Any], source: Any, run
         if not parts.is_read_here and parts.pipeline and isinstance(source, Corpus):
             cut_by_us = parts.pipeline.tokenizer in BY_CHUNK
             warn_about(text, cut_by_us=cut_by_us, from_files=parts.are_files)
-        learn(model, text, parts.pipeline, run, options, make_schedule)
+        learn(model, text, parts.pipeline_for(text), run, options, make_schedule)
     return int(text.n_tokens)

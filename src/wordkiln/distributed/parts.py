@@ -18,7 +18,7 @@ import numpy as np
 
 from wordkiln.data.corpus import Corpus, Unread, tokenizer_for_later, unread
 from wordkiln.data.encoding.builder import merge
-from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
+from wordkiln.data.encoding.encoded import DOCUMENT_END, CountedText, Encoded
 from wordkiln.data.encoding.reading import encode_files, encode_texts
 from wordkiln.data.labelled import LabelledReader, LabelledSource, LabelledText, read_labelled
 from wordkiln.data.pipeline import Pipeline
@@ -126,7 +126,7 @@ def _read_words(share: Share, corpus: Unread, threads: int) -> tuple[Text, str |
         each = (texts_of(s, reading.column, encoding=reading.encoding) for s in share.sources())
         texts = enumerate(share.kept(chain.from_iterable(each)), 1)
         text, had_text = encode_texts(texts, reading.tokenizer, most, threads)
-    return text, _name(tokenizer_for_later(reading.tokenizer, had_text, text))
+    return text, _name(tokenizer_for_later(reading.tokenizer, had_text))
 
 
 def _read_labelled(
@@ -255,6 +255,16 @@ class Parts:
         self._tokenizer = tokenizers[0]  # each chose one by its own first lines
         self._plan()
         return False
+
+    def pipeline_for(self, text: CountedText) -> Pipeline | None:
+        """Token lists decide how later text is cut by all their words, which no replica has."""
+        if (
+            isinstance(self._how, Unread)
+            and self._shares
+            and self.pipeline == Pipeline("whitespace")
+        ):
+            return Pipeline(tokenizer_for_later(self._how.reading.tokenizer, False, text))
+        return self.pipeline
 
     def restore(self) -> list[int]:
         """The lengths of a dataset's blocks. Ray needs free cores to make lost ones again, so this

@@ -48,10 +48,10 @@ def _repeats(n_examples: int, epochs: int) -> int:
 
 
 def short_sample(texts: Texts, seed: int, taught: Numbers) -> Numbers:
-    """The short texts among which neighbours are sought. Empty if most texts are long."""
+    """The short texts among which neighbours are sought. Empty if many texts are long."""
     documents = taught if len(taught) else texts.documents()
     short = documents[texts.lengths[documents] <= _SHORT_TEXT]
-    if 2 * len(short) < len(documents) or len(short) < _FEWEST_COMPARED:
+    if len(short) < 0.75 * len(documents) or len(short) < _FEWEST_COMPARED:
         return short[:0]
     return np.sort(random_stream(seed, 4).permutation(short)[:_MOST_COMPARED])
 
