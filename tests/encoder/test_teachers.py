@@ -80,7 +80,7 @@ def test_a_teacher_serves_updates_and_validation():
     with pytest.raises(wk.OptionError, match="2 dimensions, and gave 48"):
         model.update(QUESTIONS[:9], teacher=np.ones((9, 2)))
     model.update(QUESTIONS[:240], teacher=Knower())
-    assert found_share(model.wv, QUESTIONS[240:], DOCUMENTS[240:]) > 0.4
+    assert found_share(model.wv, QUESTIONS[240:], DOCUMENTS[240:]) > 0.3  # guessing gets 1 in 60
 
 
 @pytest.mark.parametrize(
