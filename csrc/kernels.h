@@ -32,10 +32,8 @@ typedef struct {
     float (*add_copy)(float *sum, const float *change, const wk_spectrum *);
     void (*damp_change)(float *sum, int32_t copies, float squares, float curvature, float lag,
                         const wk_spectrum *);
-    void (*merge_drafts)(const wk_merge_job *, const wk_spectrum *);
-    void (*merge_hot_rows)(void *, const wk_drafts *, void *originals, int32_t width, int32_t stride);
-    /* Does nothing but multiply-adds, and returns how many: it measures the processor's peak. */
-    double (*spin)(int64_t rounds, float *sink);
+    void (*merge_local_rows)(const wk_merge_job *, const wk_spectrum *);
+    void (*merge_hot_rows)(void *, const wk_local_rows *, void *originals, int32_t width, int32_t stride);
 } wk_kernels;
 
 /* The kernels for "scalar", "sse2", "avx2", "avx512" or "neon"; NULL if they cannot run here. */

@@ -11,10 +11,10 @@
    job first needs it. */
 typedef struct {
     void *rows;       /* of the matrix's type */
-    int32_t *slots;   /* by row: the number of its draft, from 1, or 0 */
-    int32_t *origins; /* [0] is the number of drafts, and [n] the row that draft n is of */
+    int32_t *slots;   /* by row: the number of its local row, from 1, or 0 */
+    int32_t *origins; /* [0] is the number of local rows, and [n] the row that local row n is of */
     int on_demand;
-} wk_drafts;
+} wk_local_rows;
 
 enum { WK_DIRECTIONS = 16 };
 
@@ -28,16 +28,16 @@ typedef struct {
 
 /* What a merge knows of one row while it works. */
 typedef struct {
-    float *sum;           /* the first of its drafts, in which their changes are collected */
+    float *sum;           /* the first of its local rows, in which their changes are collected */
     float squares;        /* see add_copy */
-    int16_t copies, left; /* how many drafts it has, and how many are still to come */
+    int16_t copies, left; /* how many local rows it has, and how many are still to come */
 } wk_merging_row;
 
-/* Merges the drafts of several jobs into the matrix. Calls for different parts may run side by
+/* Merges the local rows of several jobs into the matrix. Calls for different parts may run side by
    side, and the result does not depend on the number of parts. */
 typedef struct {
     float *matrix;
-    const wk_drafts *jobs;
+    const wk_local_rows *jobs;
     int32_t n_jobs, part, parts;
     const float *curvatures; /* by row, for each word of the text */
     float exposure;          /* the learning rate, times the words of all the jobs */

@@ -22,7 +22,7 @@ typedef struct {
     int32_t width, stride; /* weights in a vector, and from one row to the next, in every matrix */
     uint64_t seed;
     const volatile int32_t *stop; /* the kernel returns early once this is set */
-    wk_drafts drafts[WK_MATRICES]; /* all zero: rows are trained in place */
+    wk_local_rows local_rows[WK_MATRICES]; /* all zero: rows are trained in place */
 
     /* Negative sampling, if negative > 0. */
     int32_t negative;

@@ -1,8 +1,9 @@
-"""Training alone: the share of the cores' FMA peak, two threads against one, a vast vocabulary."""
+"""Training alone: two threads against one and against two processes, and a vast vocabulary."""
 
 import os
-import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +12,27 @@ import numpy as np
 import wordkiln as wk
 from benchmarks.harness import Bench, Figures
 from benchmarks.trainers import CBOW, SKIPGRAM
-from wordkiln._native.kernels import spin
 from wordkiln.engine.schedules import schedule_for
 from wordkiln.models.base import data_of, job_of, learn, source_of
 from wordkiln.models.run import Run
 from wordkiln.runtime.cpu import usable_instruction_sets
-from wordkiln.runtime.threads import Pool
 
-# Each kernel's options, and the floating-point operations that one example needs: two for each
-# multiply-add, in a dot product and in the update of both rows. Padding does not count.
 KERNELS = {
-    "skip-gram": ("Word2Vec", SKIPGRAM, 6 * 6 * 100),
-    "deterministic": ("Word2Vec", SKIPGRAM | {"deterministic": True}, 6 * 6 * 100),
-    "per-pair": ("Word2Vec", SKIPGRAM | {"share_negatives": False}, 6 * 6 * 100),
-    "CBOW": ("Word2Vec", CBOW | {"architecture": "cbow"}, 6 * 6 * 100),
-    "hierarchical": ("Word2Vec", SKIPGRAM | {"objective": "hierarchical", "negative": 0}, 0),
-    "subwords": ("FastText", SKIPGRAM, 6 * 6 * 100),
-    "GloVe": ("GloVe", {"window": 10}, 6 * 100),
+    "skip-gram": ("Word2Vec", SKIPGRAM),
+    "deterministic": ("Word2Vec", SKIPGRAM | {"deterministic": True}),
+    "per-pair": ("Word2Vec", SKIPGRAM | {"share_negatives": False}),
+    "CBOW": ("Word2Vec", CBOW | {"architecture": "cbow"}),
+    "hierarchical": ("Word2Vec", SKIPGRAM | {"objective": "hierarchical", "negative": 0}),
+    "subwords": ("FastText", SKIPGRAM),
+    "GloVe": ("GloVe", {"window": 10}),
 }
-SHARE_TARGETS = {"avx512": 0.45, "avx2": 0.65}
 
 
-def peak(simd: str, workers: int) -> Figures:
-    with Pool(workers) as pool:
-        started = time.perf_counter()
-        done = sum(pool.map(lambda _: spin(simd, 10**8), range(workers)))
-        return {"gflops": 2 * done / (time.perf_counter() - started) / 1e9}
+def side_by_side(job: partial[Figures]) -> Figures:
+    """The summed rate of two processes, which share no memory."""
+    with ProcessPoolExecutor(2, get_context("spawn")) as processes:
+        runs = [processes.submit(job) for _ in range(2)]
+        return {"millions": sum(run.result()["millions"] for run in runs)}
 
 
 def zipf_text(words: int, tokens: int) -> np.ndarray:
@@ -72,26 +68,23 @@ def training(model_name: str, source: Path | tuple[int, int], simd: str, **optio
 
 def run(bench: Bench) -> None:
     def job(kernel: str, simd: str, workers: int) -> partial[Figures]:
-        model_name, options, _ = KERNELS[kernel]
+        model_name, options = KERNELS[kernel]
         options = options | {"workers": workers, "epochs": {"CBOW": 2, "GloVe": 5}.get(kernel, 1)}
         return partial(training, model_name, bench.corpus(), simd, **options)
 
-    best, *others = usable_instruction_sets()
-    slower = [("skip-gram", simd) for simd in others if simd in SHARE_TARGETS]
-    for kernel, simd in [*((kernel, best) for kernel in KERNELS), *slower]:
-        one, two, limit = bench.in_turns(
+    best = usable_instruction_sets()[0]
+    for kernel in KERNELS:
+        one, two, apart = bench.in_turns(
             {
-                f"{kernel}, {simd}, 1 thread": job(kernel, simd, 1),
-                f"{kernel}, {simd}, 2 threads": job(kernel, simd, 2),
-                f"FMA peak, {simd}, 2 threads": partial(peak, simd, 2),
+                f"{kernel}, 1 thread": job(kernel, best, 1),
+                f"{kernel}, 2 threads": job(kernel, best, 2),
+                f"{kernel}, 2 processes": partial(side_by_side, job(kernel, best, 1)),
             }
         )
-        bench.target("two threads over one", two["millions"] / one["millions"], ">=", 1.8)
-        share = two["millions"] * KERNELS[kernel][2] / 1e3 / limit["gflops"]
-        if kernel == "skip-gram" and simd in SHARE_TARGETS:
-            bench.target("share of the FMA peak", share, ">=", SHARE_TARGETS[simd])
-        elif share:
-            print(f"  share of the FMA peak: {share:.2f}")
+        print(f"  two threads over one: {two['millions'] / one['millions']:.2f}")
+        bench.target(
+            "two threads over two processes", two["millions"] / apart["millions"], ">=", 0.9
+        )
 
     size = (20_000, 200_000) if bench.quick else (2_000_000, 20_000_000)
     options = SKIPGRAM | {"epochs": 1, "min_count": 1}

@@ -17,18 +17,6 @@ const wk_kernels KERNEL_TABLE(fixed) = {FOR_ANY_WEIGHT};
 #include "kernels/inference.h"
 #include "kernels/merge.h"
 
-static double spin(int64_t rounds, float *sink) {
-    enum { CHAINS = 12 }; /* enough to hide the latency of every FMA unit */
-    vec factor = vec_load(sink), sums[CHAINS];
-    UNROLL for (int i = 0; i < CHAINS; i++) sums[i] = vec_splat((float)i);
-    for (int64_t round = 0; round < rounds; round++) {
-        UNROLL for (int i = 0; i < CHAINS; i++) sums[i] = vec_fma(sums[i], factor, factor);
-    }
-    UNROLL for (int i = 1; i < CHAINS; i++) sums[0] = vec_add(sums[0], sums[i]);
-    vec_store(sink, sums[0]);
-    return (double)rounds * CHAINS * VEC_WIDTH;
-}
-
 const wk_kernels KERNEL_TABLE(kernels) = {
     FOR_ANY_WEIGHT,
     .fit_document = fit_document,
@@ -38,7 +26,6 @@ const wk_kernels KERNEL_TABLE(kernels) = {
     .find_spectrum = find_spectrum,
     .add_copy = add_copy,
     .damp_change = damp_change,
-    .merge_drafts = merge_drafts,
-    .spin = spin,
+    .merge_local_rows = merge_local_rows,
 };
 #endif

@@ -11,14 +11,14 @@
 #include "kernels/rows.h"
 
 /* `originals` has the local rows as they began. Both are overwritten. */
-static void merge_hot_rows(void *matrix, const wk_drafts *drafts, void *originals, int32_t width,
+static void merge_hot_rows(void *matrix, const wk_local_rows *local_rows, void *originals, int32_t width,
                            int32_t stride) {
     weight *const rows = matrix;
-    for (ptrdiff_t n = 1; n <= drafts->origins[0]; n++) {
-        weight *own = (weight *)drafts->rows + n * stride, *others = (weight *)originals + n * stride;
-        weight *shared = rows + (ptrdiff_t)drafts->origins[n] * stride;
-        if (n + 4 <= drafts->origins[0])
-            prefetch_row(rows + (ptrdiff_t)drafts->origins[n + 4] * stride, width);
+    for (ptrdiff_t n = 1; n <= local_rows->origins[0]; n++) {
+        weight *own = (weight *)local_rows->rows + n * stride, *others = (weight *)originals + n * stride;
+        weight *shared = rows + (ptrdiff_t)local_rows->origins[n] * stride;
+        if (n + 4 <= local_rows->origins[0])
+            prefetch_row(rows + (ptrdiff_t)local_rows->origins[n + 4] * stride, width);
         add_row(own, others, -1, width);
         const float own_size = dot_rows(own, own, width);
         if (own_size == 0) continue;

@@ -100,28 +100,28 @@ INLINE bool is_in_part(const wk_merge_job *job, int32_t row) {
     return random_below(((uint64_t)row >> 4) * RANDOM_STEP, job->parts) == job->part;
 }
 
-enum { DRAFTS_AT_ONCE = 1024, DRAFTS_AHEAD = 8 };
+enum { COPIES_AT_ONCE = 1024, COPIES_AHEAD = 8 };
 
-/* The numbers of those of the next drafts, from `first` on, that are in the job's part. */
-INLINE int own_drafts(const wk_merge_job *job, const wk_drafts *drafts, int32_t first, int32_t *own) {
+/* The numbers of those of the next local rows, from `first` on, that are in the job's part. */
+INLINE int own_copies(const wk_merge_job *job, const wk_local_rows *local_rows, int32_t first, int32_t *own) {
     int count = 0;
-    for (int32_t n = first; n < first + DRAFTS_AT_ONCE && n <= drafts->origins[0]; n++) {
+    for (int32_t n = first; n < first + COPIES_AT_ONCE && n <= local_rows->origins[0]; n++) {
         own[count] = n;
-        count += is_in_part(job, drafts->origins[n]);
+        count += is_in_part(job, local_rows->origins[n]);
     }
     return count;
 }
 
-/* The last of a row's drafts finishes it. */
-INLINE void merge_draft(const wk_merge_job *job, int32_t row, float *draft, const wk_spectrum *s) {
+/* The last of a row's local rows finishes it. */
+INLINE void merge_local_row(const wk_merge_job *job, int32_t row, float *local_row, const wk_spectrum *s) {
     wk_merging_row *merging = job->rows + row;
     float *shared = job->matrix + (ptrdiff_t)row * s->stride, *sum = merging->sum;
     const int32_t copies = merging->copies;
     if (copies == 1) {
-        memcpy(shared, draft, (size_t)s->stride * sizeof(float));
+        memcpy(shared, local_row, (size_t)s->stride * sizeof(float));
     } else {
-        add_row(draft, shared, -1, s->width);
-        merging->squares += add_copy(sum, draft, s);
+        add_row(local_row, shared, -1, s->width);
+        merging->squares += add_copy(sum, local_row, s);
     }
     if (--merging->left) return;
     if (copies > 1 && dot_rows(sum, sum, s->width) != 0) { /* a frozen row keeps its bytes */
@@ -133,32 +133,32 @@ INLINE void merge_draft(const wk_merge_job *job, int32_t row, float *draft, cons
     *merging = (wk_merging_row){NULL, 0, 0, 0};
 }
 
-static void merge_drafts(const wk_merge_job *job, const wk_spectrum *s) {
+static void merge_local_rows(const wk_merge_job *job, const wk_spectrum *s) {
     const unsigned denormals = flush_denormals();
     const ptrdiff_t stride = s->stride;
-    int32_t own[DRAFTS_AT_ONCE];
-    for (const wk_drafts *drafts = job->jobs; drafts < job->jobs + job->n_jobs; drafts++)
-        for (int32_t first = 1; first <= drafts->origins[0]; first += DRAFTS_AT_ONCE)
-            for (int i = 0, count = own_drafts(job, drafts, first, own); i < count; i++) {
-                if (i + 4 * DRAFTS_AHEAD < count)
-                    prefetch(job->rows + drafts->origins[own[i + 4 * DRAFTS_AHEAD]]);
-                wk_merging_row *merging = job->rows + drafts->origins[own[i]];
-                merging->sum = merging->copies ? merging->sum : (float *)drafts->rows + own[i] * stride;
+    int32_t own[COPIES_AT_ONCE];
+    for (const wk_local_rows *local_rows = job->jobs; local_rows < job->jobs + job->n_jobs; local_rows++)
+        for (int32_t first = 1; first <= local_rows->origins[0]; first += COPIES_AT_ONCE)
+            for (int i = 0, count = own_copies(job, local_rows, first, own); i < count; i++) {
+                if (i + 4 * COPIES_AHEAD < count)
+                    prefetch(job->rows + local_rows->origins[own[i + 4 * COPIES_AHEAD]]);
+                wk_merging_row *merging = job->rows + local_rows->origins[own[i]];
+                merging->sum = merging->copies ? merging->sum : (float *)local_rows->rows + own[i] * stride;
                 merging->left = ++merging->copies;
             }
-    for (const wk_drafts *drafts = job->jobs; drafts < job->jobs + job->n_jobs; drafts++)
-        for (int32_t first = 1; first <= drafts->origins[0]; first += DRAFTS_AT_ONCE)
-            for (int i = 0, count = own_drafts(job, drafts, first, own); i < count; i++) {
-                if (i + 2 * DRAFTS_AHEAD < count) {
-                    const int32_t later = drafts->origins[own[i + 2 * DRAFTS_AHEAD]];
-                    const int32_t soon = drafts->origins[own[i + DRAFTS_AHEAD]];
+    for (const wk_local_rows *local_rows = job->jobs; local_rows < job->jobs + job->n_jobs; local_rows++)
+        for (int32_t first = 1; first <= local_rows->origins[0]; first += COPIES_AT_ONCE)
+            for (int i = 0, count = own_copies(job, local_rows, first, own); i < count; i++) {
+                if (i + 2 * COPIES_AHEAD < count) {
+                    const int32_t later = local_rows->origins[own[i + 2 * COPIES_AHEAD]];
+                    const int32_t soon = local_rows->origins[own[i + COPIES_AHEAD]];
                     prefetch(job->rows + later), prefetch_to_read(job->curvatures + later);
                     prefetch_row(job->matrix + soon * stride, s->width);
-                    prefetch_row((float *)drafts->rows + own[i + DRAFTS_AHEAD] * stride, s->width);
+                    prefetch_row((float *)local_rows->rows + own[i + COPIES_AHEAD] * stride, s->width);
                     if (job->rows[soon].left < job->rows[soon].copies)
                         prefetch_row(job->rows[soon].sum, s->width);
                 }
-                merge_draft(job, drafts->origins[own[i]], (float *)drafts->rows + own[i] * stride, s);
+                merge_local_row(job, local_rows->origins[own[i]], (float *)local_rows->rows + own[i] * stride, s);
             }
     restore_denormals(denormals);
 }

@@ -45,40 +45,41 @@ INLINE weight *row_in(const learner *l, weight *matrix, int32_t row) {
     return matrix + (ptrdiff_t)row * l->how.stride;
 }
 
-NOINLINE int32_t start_draft(const learner *l, const wk_drafts *drafts, weight *matrix, int32_t row) {
-    const int32_t slot = drafts->slots[row] = ++drafts->origins[0];
-    weight *draft = row_in(l, drafts->rows, slot);
-    const weight *original = row_in(l, matrix, drafts->origins[slot] = row);
-    for (int i = 0; i < l->how.stride; i += LANES) lanes_store(draft + i, lanes_load(original + i));
+NOINLINE int32_t start_local_row(const learner *l, const wk_local_rows *local_rows,
+                                 weight *matrix, int32_t row) {
+    const int32_t slot = local_rows->slots[row] = ++local_rows->origins[0];
+    weight *local_row = row_in(l, local_rows->rows, slot);
+    const weight *original = row_in(l, matrix, local_rows->origins[slot] = row);
+    for (int i = 0; i < l->how.stride; i += LANES) lanes_store(local_row + i, lanes_load(original + i));
     return slot;
 }
 
 /* What it takes to find the rows of one matrix. A loop takes it first, to have it in registers: for
    all that the compiler knows, any vector store changes the learner. */
 typedef struct {
-    weight *matrix, *drafts;
+    weight *matrix, *local_rows;
     const int32_t *slots;
     ptrdiff_t stride;
 } row_places;
 
 INLINE row_places places_of(const learner *l, wk_matrix name, weight *matrix) {
-    return (row_places){matrix, l->how.drafts[name].rows, l->how.drafts[name].slots, l->how.stride};
+    return (row_places){matrix, l->how.local_rows[name].rows, l->how.local_rows[name].slots, l->how.stride};
 }
 
-/* Where a row of the weights is now: in its matrix, or among the job's drafts. */
+/* Where a row of the weights is now: in its matrix, or among the job's local rows. */
 INLINE weight *place_of(row_places in, int32_t row) {
     if (!in.slots) return in.matrix + row * in.stride;
     const int32_t slot = in.slots[row];
-    weight *const places[2] = {in.matrix + row * in.stride, in.drafts + slot * in.stride};
+    weight *const places[2] = {in.matrix + row * in.stride, in.local_rows + slot * in.stride};
     return places[slot != 0]; /* a branch would be a coin toss */
 }
 
 /* Where it is to be trained. */
 INLINE weight *weight_row(const learner *l, wk_matrix name, weight *matrix, int32_t row) {
-    const wk_drafts *drafts = l->how.drafts + name;
-    if (!drafts->on_demand) return place_of(places_of(l, name, matrix), row);
-    const int32_t slot = drafts->slots[row];
-    return row_in(l, drafts->rows, slot ? slot : start_draft(l, drafts, matrix, row));
+    const wk_local_rows *local_rows = l->how.local_rows + name;
+    if (!local_rows->on_demand) return place_of(places_of(l, name, matrix), row);
+    const int32_t slot = local_rows->slots[row];
+    return row_in(l, local_rows->rows, slot ? slot : start_local_row(l, local_rows, matrix, row));
 }
 
 INLINE void expect_weights(learner *l, wk_matrix name, weight *matrix, int32_t row) {

@@ -41,42 +41,42 @@ static wk_spectrum checked_spectrum(const wk_kernels *kernels, int width, int st
 }
 
 /* Copies of some of the rows, each changed a little. `copies` counts them by row. */
-static wk_drafts random_drafts(const float *matrix, int height, const wk_spectrum *s, int *copies) {
+static wk_local_rows random_local_rows(const float *matrix, int height, const wk_spectrum *s, int *copies) {
     const int count = below(height + 1), first = below(height);
-    const wk_drafts drafts = {random_rows(count + 1, s->width, s->stride), NULL,
+    const wk_local_rows local_rows = {random_rows(count + 1, s->width, s->stride), NULL,
                               ZEROS(int32_t, count + 1), 1};
-    drafts.origins[0] = count;
+    local_rows.origins[0] = count;
     for (int n = 1; n <= count; n++) {
-        const int row = drafts.origins[n] = (first + n) % height;
+        const int row = local_rows.origins[n] = (first + n) % height;
         copies[row]++;
         for (int i = 0; i < s->width; i++)
-            ((float *)drafts.rows)[n * s->stride + i] += matrix[row * s->stride + i];
+            ((float *)local_rows.rows)[n * s->stride + i] += matrix[row * s->stride + i];
     }
-    return drafts;
+    return local_rows;
 }
 
-/* Merging destroys the drafts, so this works on copies of them. */
+/* Merging destroys the local rows, so this works on copies of them. */
 static float *merged(const wk_kernels *kernels, wk_merge_job job, int height, const wk_spectrum *s) {
-    wk_drafts jobs[MOST_JOBS];
+    wk_local_rows jobs[MOST_JOBS];
     for (int j = 0; j < job.n_jobs; j++) {
         jobs[j] = job.jobs[j];
         jobs[j].rows = copy_of(jobs[j].rows, (jobs[j].origins[0] + 1) * s->stride);
     }
     job.jobs = jobs, job.matrix = copy_of(job.matrix, height * s->stride);
-    for (job.part = 0; job.part < job.parts; job.part++) kernels->merge_drafts(&job, s);
+    for (job.part = 0; job.part < job.parts; job.part++) kernels->merge_local_rows(&job, s);
     for (int row = 0; row < height; row++) CHECK(!job.rows[row].copies && !job.rows[row].sum);
     return job.matrix;
 }
 
-static void check_drafts(const wk_kernels *kernels, const wk_spectrum *s) {
+static void check_local_rows(const wk_kernels *kernels, const wk_spectrum *s) {
     const int height = 1 + below(below(20) ? 40 : 1500), stride = s->stride;
     int *copies = ZEROS(int, height);
     float *matrix = random_rows(height, s->width, stride), *curvatures = ZEROS(float, height);
     for (int row = 0; row < height; row++) curvatures[row] = (float)below(100) / 1000;
-    wk_drafts jobs[MOST_JOBS];
+    wk_local_rows jobs[MOST_JOBS];
     wk_merge_job job = {matrix, jobs, 1 + below(MOST_JOBS), 0, 1, curvatures,
                         (float)below(10), 0.001f, ZEROS(wk_merging_row, height)};
-    for (int j = 0; j < job.n_jobs; j++) jobs[j] = random_drafts(matrix, height, s, copies);
+    for (int j = 0; j < job.n_jobs; j++) jobs[j] = random_local_rows(matrix, height, s, copies);
 
     const float *whole = merged(kernels, job, height, s);
     job.parts = 2 + below(4);
@@ -110,15 +110,15 @@ static void check_damping(const wk_kernels *kernels, const wk_spectrum *s) {
 static void check_hot_rows(const wk_kernels *kernels, const wk_spectrum *s) {
     const int height = 1 + below(30), stride = s->stride;
     float *matrix = random_rows(height, s->width, stride);
-    const wk_drafts drafts = random_drafts(matrix, height, s, ZEROS(int, height));
-    const int size = (drafts.origins[0] + 1) * stride;
+    const wk_local_rows local_rows = random_local_rows(matrix, height, s, ZEROS(int, height));
+    const int size = (local_rows.origins[0] + 1) * stride;
     float *originals = ZEROS(float, size);
-    const float *trained = copy_of(drafts.rows, size);
+    const float *trained = copy_of(local_rows.rows, size);
     for (int at = stride; at < size; at++)
-        originals[at] = matrix[drafts.origins[at / stride] * stride + at % stride];
-    kernels->merge_hot_rows(matrix, &drafts, originals, s->width, stride);
+        originals[at] = matrix[local_rows.origins[at / stride] * stride + at % stride];
+    kernels->merge_hot_rows(matrix, &local_rows, originals, s->width, stride);
     for (int at = stride; at < size; at++)
-        CHECK(matrix[drafts.origins[at / stride] * stride + at % stride] == trained[at]);
+        CHECK(matrix[local_rows.origins[at / stride] * stride + at % stride] == trained[at]);
 }
 
 static void one_round(void) {
@@ -126,7 +126,7 @@ static void one_round(void) {
     while (!kernels) kernels = wk_kernels_for(SETS[below(5)]);
     const int width = 1 + below(70), stride = (width + 15) / 16 * 16;
     const wk_spectrum spectrum = checked_spectrum(kernels, width, stride);
-    check_drafts(kernels, &spectrum);
+    check_local_rows(kernels, &spectrum);
     check_damping(kernels, &spectrum);
     check_hot_rows(kernels, &spectrum);
 }

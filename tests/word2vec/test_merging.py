@@ -54,14 +54,14 @@ def test_a_sum_is_damped_by_the_curvature_in_each_direction(simd, width):
 
 @pytest.mark.parametrize("parts", [1, 3])
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow-mean"])
-def test_drafts_train_as_the_matrix_would_and_are_merged(simd, architecture, parts):
+def test_local_rows_train_as_the_matrix_would_and_are_merged(simd, architecture, parts):
     problem = Problem(architecture, "hierarchical+negative", words=60, subwords=True)
     rates, start = [0.01, 0.03], problem.weights
     changes = [problem.train(simd, rate)[2] for rate in rates]
     kernel, weights = problem.kernel(simd)
     curvatures = np.linspace(0, 30, 60, dtype=np.float32)
-    drafts = {
-        name: kernels.Drafts(with_padding(weights[name]), aligned_zeros(2, 61, 32), curvatures)
+    local_rows = {
+        name: kernels.LocalRows(with_padding(weights[name]), aligned_zeros(2, 61, 32), curvatures)
         for name in NAMES
     }
     spectrum = kernels.Spectrum(simd, padded(partners(20, np.full(20, 0.5))[0]), 20)
@@ -69,11 +69,11 @@ def test_drafts_train_as_the_matrix_would_and_are_merged(simd, architecture, par
         for name in NAMES:
             weights[name][:] = start[name]
         for job, rate in enumerate(rates):
-            kernel.train(problem.sample, rate, rate, SEED, GO_ON, drafts, job)
+            kernel.train(problem.sample, rate, rate, SEED, GO_ON, local_rows, job)
         assert all(np.array_equal(weights[name], start[name]) for name in NAMES)
         for name in NAMES:
             for part in range(parts):
-                drafts[name].merge(2, part, parts, spectrum, 0.2, 0)
+                local_rows[name].merge(2, part, parts, spectrum, 0.2, 0)
             summed = sum(trained[name] - start[name] for trained in changes)
             expected = share(0.2 * curvatures * 0.5, 2)[:, None] * summed
             np.testing.assert_allclose(weights[name] - start[name], expected, atol=2e-5)

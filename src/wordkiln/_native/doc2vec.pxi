@@ -46,10 +46,10 @@ cdef class DocumentKernel:
         uint64_t seed,
         const int32_t[::1] stop,
         bint adds_skipgram=False,
-        dict drafts=None,
+        dict local_rows=None,
         int job_number=0,
     ):
-        """With `Drafts` for the matrices that it trains, only that job's drafts are written to."""
+        """With `LocalRows` for the matrices that it trains, only that job's local rows are written to."""
         cdef wk_learning how = self.words.how
         cdef wk_chunk_job job = self.words.job
         cdef wk_documents_job documents
@@ -65,16 +65,16 @@ cdef class DocumentKernel:
         cdef uint8_t[::1] scratch = np.empty(size + 64, np.uint8)
         cdef uintptr_t[::1] parts = np.empty(WK_CBOW_LANES * documents.most_parts, np.uintp)
         job.scratch, documents.parts = line_aligned(&scratch[0]), <float **>&parts[0]
-        cdef Drafts given
+        cdef LocalRows given
         cdef float *matrix
         for number, name in enumerate(("inputs", "outputs", "nodes", "documents")):
-            if drafts is not None and name in drafts:
-                given = drafts[name]
+            if local_rows is not None and name in local_rows:
+                given = local_rows[name]
                 matrix = &self.documents[0, 0] if name == "documents" else self.words.matrix(number)
-                require(given.merging.matrix == matrix, "drafts")
+                require(given.merging.matrix == matrix, "local_rows")
                 require(0 <= job_number < given.merging.n_jobs, "job")
-                how.drafts[number] = given.jobs[job_number]
-                how.drafts[number].origins[0] = 0
+                how.local_rows[number] = given.jobs[job_number]
+                how.local_rows[number].origins[0] = 0
         cdef const wk_kernels *kernels = self.words.kernels_now(&how, &job)
         with nogil:
             kernels.train_documents(&how, &job, &documents, &tally)
@@ -82,8 +82,8 @@ cdef class DocumentKernel:
                 how.seed = random_fork(seed, 0)
                 kernels.train_chunk(&how, &job, &of_words)
             for number in range(<int>WK_MATRICES):
-                if how.drafts[number].on_demand:
-                    clear_slots(how.drafts[number])
+                if how.local_rows[number].on_demand:
+                    clear_slots(how.local_rows[number])
         return tally.loss + of_words.loss, tally.count + of_words.count
 
 

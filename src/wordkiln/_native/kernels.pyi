@@ -17,7 +17,6 @@ WINDOW_KINDS: tuple[str, ...]
 LABEL_OBJECTIVES: tuple[str, ...]
 
 def can_run(instruction_set: str) -> bool: ...
-def spin(instruction_set: str, rounds: int) -> float: ...
 def fits_fixed_point(matrix: _Floats) -> bool: ...
 def to_fixed_point(matrix: _Floats) -> None: ...
 def is_marked_as_fixed_point(matrix: _Floats) -> bool: ...
@@ -49,7 +48,7 @@ class Spectrum:
         self, changes: _Changes, rows: _Ints, curvatures: _Floats, lag: float
     ) -> _Changes: ...
 
-class Drafts:
+class LocalRows:
     def __init__(self, matrix: _Floats, rows: _Floats, curvatures: _Floats) -> None: ...
     def merge(
         self,
@@ -99,7 +98,7 @@ class ChunkKernel:
         last_rate: float,
         seed: int,
         stop: _Ints,
-        drafts: dict[str, Drafts] | None = None,
+        local_rows: dict[str, LocalRows] | None = None,
         job_number: int = 0,
     ) -> tuple[float, float]: ...
 
@@ -120,7 +119,7 @@ class DocumentKernel:
         seed: int,
         stop: _Ints,
         adds_skipgram: bool = False,
-        drafts: dict[str, Drafts] | None = None,
+        local_rows: dict[str, LocalRows] | None = None,
         job_number: int = 0,
     ) -> tuple[float, float]: ...
 

@@ -25,9 +25,8 @@ cdef extern from "kernels.h" nogil:
         void (*find_spectrum)(const float *, int32_t, float *, const void *) noexcept nogil
         float (*add_copy)(float *, const float *, const void *) noexcept nogil
         void (*damp_change)(float *, int32_t, float, float, float, const void *) noexcept nogil
-        void (*merge_drafts)(const void *, const void *) noexcept nogil
+        void (*merge_local_rows)(const void *, const void *) noexcept nogil
         void (*merge_hot_rows)(void *, const void *, void *, int32_t, int32_t) noexcept nogil
-        double (*spin)(int64_t, float *) noexcept nogil
 
     const wk_kernels *wk_kernels_for(const char *)
     const wk_kernels *wk_fixed_kernels_for(const char *)
@@ -53,15 +52,6 @@ cdef int require(bint condition, str what) except -1:
 
 def can_run(str instruction_set):
     return wk_kernels_for(instruction_set.encode()) != NULL
-
-
-def spin(str instruction_set, int64_t rounds):
-    cdef const wk_kernels *kernels = kernels_for(instruction_set)
-    cdef float[::1] sink = np.full(16, 0.5, np.float32)
-    cdef double multiply_adds
-    with nogil:
-        multiply_adds = kernels.spin(rounds, &sink[0])
-    return multiply_adds
 
 
 include "fixed_point.pxi"

@@ -4,7 +4,7 @@
 cdef extern from "kernels.h" nogil:
     enum: WK_DIRECTIONS
 
-    ctypedef struct wk_drafts:
+    ctypedef struct wk_local_rows:
         void *rows
         int32_t *slots
         int32_t *origins
@@ -20,7 +20,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct wk_merge_job:
         float *matrix
-        const wk_drafts *jobs
+        const wk_local_rows *jobs
         int32_t n_jobs, part, parts
         const float *curvatures
         float exposure, least_curvature
@@ -77,27 +77,27 @@ cdef class Spectrum:
         return np.asarray(merged)
 
 
-cdef class Drafts:
-    """Several jobs' drafts of the rows of one padded matrix, which stays as it is until `merge`.
+cdef class LocalRows:
+    """Several jobs' local rows of the rows of one padded matrix, which stays as it is until `merge`.
 
     Job j keeps them in `rows[j]`. The caller vouches that this has room for all, and one more.
     """
 
-    cdef wk_drafts *jobs
+    cdef wk_local_rows *jobs
     cdef wk_merge_job merging
     cdef Py_ssize_t stride
     cdef list buffers
 
     def __cinit__(self, float[:, ::1] matrix, float[:, :, ::1] rows, const float[::1] curvatures):
         cdef Py_ssize_t job, count = rows.shape[0], height = matrix.shape[0]
-        require(rows.shape[2] == matrix.shape[1] and curvatures.shape[0] == height, "drafts")
+        require(rows.shape[2] == matrix.shape[1] and curvatures.shape[0] == height, "local_rows")
         cdef int32_t[:, ::1] slots = np.zeros((count, height), np.int32)
         cdef int32_t[:, ::1] origins = np.zeros((count, rows.shape[1]), np.int32)
         cdef uint8_t[::1] scratch = np.zeros(height * sizeof(wk_merging_row), np.uint8)
-        cdef uint8_t[::1] jobs = np.empty(count * sizeof(wk_drafts), np.uint8)
-        self.jobs, self.stride = <wk_drafts *>&jobs[0], matrix.shape[1]
+        cdef uint8_t[::1] jobs = np.empty(count * sizeof(wk_local_rows), np.uint8)
+        self.jobs, self.stride = <wk_local_rows *>&jobs[0], matrix.shape[1]
         for job in range(count):
-            self.jobs[job] = wk_drafts(&rows[job, 0, 0], &slots[job, 0], &origins[job, 0], True)
+            self.jobs[job] = wk_local_rows(&rows[job, 0, 0], &slots[job, 0], &origins[job, 0], True)
         self.merging.matrix, self.merging.curvatures = &matrix[0, 0], &curvatures[0]
         self.merging.jobs, self.merging.n_jobs = self.jobs, <int32_t>count
         self.merging.rows = <wk_merging_row *>&scratch[0]
@@ -113,4 +113,4 @@ cdef class Drafts:
         job.n_jobs, job.part, job.parts = jobs, part, parts
         job.exposure, job.least_curvature = exposure, least_curvature
         with nogil:
-            spectrum.kernels.merge_drafts(&job, &spectrum.spectrum)
+            spectrum.kernels.merge_local_rows(&job, &spectrum.spectrum)

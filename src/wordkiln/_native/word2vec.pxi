@@ -14,7 +14,7 @@ cdef extern from "kernels.h" nogil:
         int32_t width, stride, negative, noise_size
         uint64_t seed
         const int32_t *stop
-        wk_drafts drafts[4]
+        wk_local_rows local_rows[4]
         bint share_noise
         float *outputs
         const float *output_rates
@@ -88,7 +88,7 @@ cdef class ChunkKernel:
     cdef wk_chunk_job job
     cdef list buffers
     cdef Py_ssize_t node_rows, ngram_rows
-    cdef wk_drafts hot[4]
+    cdef wk_local_rows hot[4]
 
     def __cinit__(
         self,
@@ -175,14 +175,14 @@ cdef class ChunkKernel:
         return self.fixed_kernels
 
     def use_hot_rows(self, str name, rows):
-        """Each call of `train` is to work on drafts of these rows, and merge them when it ends."""
+        """Each call of `train` is to work on local rows of these rows, and merge them when it ends."""
         cdef int number = MATRICES.index(name)
         height = [len(self.buffers[0]), len(self.buffers[0]), self.node_rows, self.ngram_rows][number]
         require(self.matrix(number) != NULL and 0 <= np.min(rows) and np.max(rows) < height, name)
         cdef int32_t[::1] slots = np.zeros(height, np.int32)
         cdef int32_t[::1] origins = np.append(len(rows), rows).astype(np.int32)
         np.asarray(slots)[rows] = 1 + np.arange(len(rows))
-        self.hot[number] = wk_drafts(NULL, &slots[0], &origins[0], False)
+        self.hot[number] = wk_local_rows(NULL, &slots[0], &origins[0], False)
         self.buffers += [slots, origins]
 
     def train(
@@ -192,26 +192,26 @@ cdef class ChunkKernel:
         float last_rate,
         uint64_t seed,
         const int32_t[::1] stop,
-        dict drafts=None,
+        dict local_rows=None,
         int job_number=0,
     ):
-        """With `Drafts` for each matrix, by name, only that job's drafts are written to."""
+        """With `LocalRows` for each matrix, by name, only that job's local rows are written to."""
         cdef wk_learning how = self.how
         cdef wk_chunk_job job = self.job
         cdef wk_tally tally
         how.seed, how.stop = seed, &stop[0]
         job.sample, job.first_rate, job.last_rate = sample.sample, first_rate, last_rate
         cdef Py_ssize_t number, hot_rows = 0, job_bytes = wk_chunk_scratch_bytes(&job, how.stride)
-        cdef Drafts given
+        cdef LocalRows given
         for number in range(<int>WK_MATRICES):
-            if drafts is not None and self.matrix(number) != NULL:
-                given = drafts[MATRICES[number]]
-                require(given.merging.matrix == self.matrix(number), "drafts")
+            if local_rows is not None and self.matrix(number) != NULL:
+                given = local_rows[MATRICES[number]]
+                require(given.merging.matrix == self.matrix(number), "local_rows")
                 require(0 <= job_number < given.merging.n_jobs, "job")
-                how.drafts[number] = given.jobs[job_number]
-                how.drafts[number].origins[0] = 0
+                how.local_rows[number] = given.jobs[job_number]
+                how.local_rows[number].origins[0] = 0
             elif self.hot[number].slots != NULL and first_rate != 0:
-                how.drafts[number] = self.hot[number]
+                how.local_rows[number] = self.hot[number]
                 hot_rows += 1 + self.hot[number].origins[0]
         cdef uint8_t[::1] scratch = np.empty(job_bytes + 8 * hot_rows * how.stride + 64, np.uint8)
         job.scratch = line_aligned(&scratch[0])
@@ -220,34 +220,34 @@ cdef class ChunkKernel:
         cdef const wk_kernels *kernels = self.kernels_now(&how, &job)
         with nogil:
             for number in range(<int>WK_MATRICES):
-                if hot_rows != 0 and how.drafts[number].slots != NULL:
-                    how.drafts[number].rows = copies
-                    copies = copy_rows(self.matrix(number), how.drafts[number], stride)
+                if hot_rows != 0 and how.local_rows[number].slots != NULL:
+                    how.local_rows[number].rows = copies
+                    copies = copy_rows(self.matrix(number), how.local_rows[number], stride)
             memcpy(copies, copies - to_originals, to_originals * sizeof(float))
             kernels.train_chunk(&how, &job, &tally)
             for number in range(<int>WK_MATRICES):
-                if how.drafts[number].on_demand:
-                    clear_slots(how.drafts[number])
-                elif how.drafts[number].slots != NULL:
-                    copies = <float *>how.drafts[number].rows + to_originals
+                if how.local_rows[number].on_demand:
+                    clear_slots(how.local_rows[number])
+                elif how.local_rows[number].slots != NULL:
+                    copies = <float *>how.local_rows[number].rows + to_originals
                     kernels.merge_hot_rows(
-                        self.matrix(number), &how.drafts[number], copies, how.width, how.stride
+                        self.matrix(number), &how.local_rows[number], copies, how.width, how.stride
                     )
         return tally.loss, tally.count
 
 
-cdef void clear_slots(wk_drafts drafts) noexcept nogil:
+cdef void clear_slots(wk_local_rows local_rows) noexcept nogil:
     cdef Py_ssize_t n
-    for n in range(1, drafts.origins[0] + 1):
-        drafts.slots[drafts.origins[n]] = 0
+    for n in range(1, local_rows.origins[0] + 1):
+        local_rows.slots[local_rows.origins[n]] = 0
 
 
-cdef float *copy_rows(const float *matrix, wk_drafts drafts, Py_ssize_t stride) noexcept nogil:
-    """Fills the drafts, and returns where they end."""
+cdef float *copy_rows(const float *matrix, wk_local_rows local_rows, Py_ssize_t stride) noexcept nogil:
+    """Fills the local rows, and returns where they end."""
     cdef Py_ssize_t n
-    for n in range(1, drafts.origins[0] + 1):
-        memcpy(<float *>drafts.rows + n * stride, matrix + drafts.origins[n] * stride, 4 * stride)
-    return <float *>drafts.rows + (drafts.origins[0] + 1) * stride
+    for n in range(1, local_rows.origins[0] + 1):
+        memcpy(<float *>local_rows.rows + n * stride, matrix + local_rows.origins[n] * stride, 4 * stride)
+    return <float *>local_rows.rows + (local_rows.origins[0] + 1) * stride
 
 
 cdef class Episode:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Generic
 
-from wordkiln.engine.merging import LocalRows, Matrix
+from wordkiln.engine.merging import LocalRowsByName, Matrix
 from wordkiln.engine.plan import Chunk, Plan
 from wordkiln.engine.weights import AnyWeights
 from wordkiln.errors import OptionError
@@ -60,7 +60,7 @@ class ChunkJob(Job[AnyWeights], ABC):
         """The working matrices by name, for the schedules that merge: rounds and replicas."""
         raise NotImplementedError
 
-    def train_locally(self, chunk: Chunk, pool: Pool, rows: LocalRows, number: int) -> Tally:
+    def train_locally(self, chunk: Chunk, pool: Pool, rows: LocalRowsByName, number: int) -> Tally:
         """As `train`, but it writes only to copy `number` of the rows."""
         raise NotImplementedError
 

@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln._native.kernels import Drafts, Spectrum
+from wordkiln._native.kernels import LocalRows, Spectrum
 from wordkiln.runtime.cpu import instruction_set
 from wordkiln.runtime.memory import Floats, aligned_zeros, with_padding
 from wordkiln.runtime.threads import Pool
 
 SAMPLE_ROWS = 256  # so many rows are enough to find their principal directions
 
-LocalRows = dict[str, Drafts]  # for each matrix, each chunk's copies of the rows that it needs
+LocalRowsByName = dict[
+    str, LocalRows
+]  # for each matrix, each chunk's copies of the rows that it needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +55,18 @@ class Merger:
             found = {rows: Spectrum(instruction_set(), rows(), n) for rows, n in widths.items()}
         self._spectra = {name: found[m.opposite_rows_sample] for name, m in self.matrices.items()}
 
-    def local_rows(self, copies: int) -> LocalRows:
+    def local_rows(self, copies: int) -> LocalRowsByName:
         """Room for the most rows that each chunk could need. Pages cost nothing until written."""
 
-        def room(matrix: Matrix) -> Drafts:
+        def room(matrix: Matrix) -> LocalRows:
             height, stride = matrix.padded.shape
             rows = aligned_zeros(copies, 1 + min(height, matrix.most_in_a_chunk), stride)
-            return Drafts(matrix.padded, rows, matrix.curvatures)
+            return LocalRows(matrix.padded, rows, matrix.curvatures)
 
         return {name: room(matrix) for name, matrix in self.matrices.items()}
 
     def merge_local_rows(
-        self, rows: LocalRows, copies: int, rate: float, ids: int, pool: Pool
+        self, rows: LocalRowsByName, copies: int, rate: float, ids: int, pool: Pool
     ) -> None:
         """Merge the first `copies`, which together trained `ids` ids, into the matrices."""
         parts = min(pool.workers, copies)

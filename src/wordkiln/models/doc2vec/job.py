@@ -10,7 +10,7 @@ from wordkiln._native.kernels import DocumentKernel, Sample
 from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.job import Tally
-from wordkiln.engine.merging import LocalRows, Matrix
+from wordkiln.engine.merging import LocalRowsByName, Matrix
 from wordkiln.engine.plan import Chunk
 from wordkiln.models.doc2vec.documents import Offsets, sentence_ends
 from wordkiln.models.doc2vec.matrices import with_documents
@@ -80,7 +80,7 @@ class DocumentJob(Word2VecJob):
         sample: Sample,
         chunk: Chunk,
         pool: Pool,
-        rows: LocalRows | None = None,
+        rows: LocalRowsByName | None = None,
         number: int = 0,
     ) -> Tally:
         how = *chunk.rates, noise_seed(chunk), pool.stop, self._adds_skipgram

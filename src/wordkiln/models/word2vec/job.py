@@ -11,7 +11,7 @@ from wordkiln.data.encoding.encoded import Encoded
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.engine.fixed_point import FixedPoint, round_to_units
 from wordkiln.engine.job import ChunkJob, Tally, total
-from wordkiln.engine.merging import LocalRows, Matrix
+from wordkiln.engine.merging import LocalRowsByName, Matrix
 from wordkiln.engine.plan import Chunk
 from wordkiln.errors import CorpusError
 from wordkiln.models.word2vec.blend import blended
@@ -125,7 +125,7 @@ class Word2VecJob(WindowJob):
         known = self._config, self._rows, self._vocabulary, self._ngrams, sizes
         return matrices_of(*known, self._usage, self._rates)
 
-    def train_locally(self, chunk: Chunk, pool: Pool, rows: LocalRows, number: int) -> Tally:
+    def train_locally(self, chunk: Chunk, pool: Pool, rows: LocalRowsByName, number: int) -> Tally:
         return self._train(self._sampler.sample(self._text.ids, chunk), chunk, pool, rows, number)
 
     def _train(
@@ -133,7 +133,7 @@ class Word2VecJob(WindowJob):
         sample: Sample,
         chunk: Chunk,
         pool: Pool,
-        rows: LocalRows | None = None,
+        rows: LocalRowsByName | None = None,
         number: int = 0,
     ) -> Tally:
         return self._kernel.train(sample, *chunk.rates, noise_seed(chunk), pool.stop, rows, number)
