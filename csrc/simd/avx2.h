@@ -38,35 +38,46 @@ INLINE float vec_sum(vec a) {
 
 #ifdef WK_FIXED_POINT
 #define FIX_WIDTH 16
-typedef __m256i fix, wide;
+typedef __m256i bits;
+#ifdef __GNUC__ /* With the one type of the intrinsics, GCC copies each sum twice in each turn of a loop. */
+typedef int16_t fix __attribute__((vector_size(32)));
+typedef int32_t wide __attribute__((vector_size(32)));
+#define AS(type, value) ((type)(value))
+#else
+typedef bits fix, wide;
+#define AS(type, value) (value)
+#endif
 
-INLINE fix fix_splat_pair(int32_t pair) { return _mm256_set1_epi32(pair); }
-INLINE fix fix_load(const int16_t *from) { return _mm256_loadu_si256((const fix *)from); }
-INLINE void fix_store(int16_t *to, fix a) { _mm256_storeu_si256((fix *)to, a); }
-INLINE fix fix_add(fix a, fix b) { return _mm256_adds_epi16(a, b); }
-INLINE fix fix_sub(fix a, fix b) { return _mm256_subs_epi16(a, b); }
-INLINE fix fix_mul(fix a, fix b) { return _mm256_mulhrs_epi16(a, b); }
-INLINE fix fix_shift_down(fix a, int bits) { return _mm256_sra_epi16(a, _mm_cvtsi32_si128(bits)); }
-INLINE wide wide_zero(void) { return _mm256_setzero_si256(); }
+INLINE fix fix_splat_pair(int32_t pair) { return AS(fix, _mm256_set1_epi32(pair)); }
+INLINE fix fix_load(const int16_t *from) { return AS(fix, _mm256_loadu_si256((const bits *)from)); }
+INLINE void fix_store(int16_t *to, fix a) { _mm256_storeu_si256((bits *)to, AS(bits, a)); }
+INLINE fix fix_add(fix a, fix b) { return AS(fix, _mm256_adds_epi16(AS(bits, a), AS(bits, b))); }
+INLINE fix fix_sub(fix a, fix b) { return AS(fix, _mm256_subs_epi16(AS(bits, a), AS(bits, b))); }
+INLINE fix fix_mul(fix a, fix b) { return AS(fix, _mm256_mulhrs_epi16(AS(bits, a), AS(bits, b))); }
+INLINE fix fix_shift_down(fix a, int count) {
+    return AS(fix, _mm256_sra_epi16(AS(bits, a), _mm_cvtsi32_si128(count)));
+}
+INLINE wide wide_zero(void) { return AS(wide, _mm256_setzero_si256()); }
 
 INLINE wide wide_add_products(wide sum, fix a, fix b) {
-    return _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+    return AS(wide, _mm256_add_epi32(AS(bits, sum), _mm256_madd_epi16(AS(bits, a), AS(bits, b))));
 }
 
-INLINE void wide_store_sums(int32_t *to, wide a, wide b, wide c, wide d) {
-    wide ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-    wide cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
-    wide halves = _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
+INLINE void wide_store_sums(int32_t *to, wide first, wide second, wide third, wide fourth) {
+    const bits a = AS(bits, first), b = AS(bits, second), c = AS(bits, third), d = AS(bits, fourth);
+    bits ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+    bits cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+    bits halves = _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
     __m128i sums = _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
     _mm_storeu_si128((__m128i *)to, sums);
 }
 
 INLINE vec vec_load_integers(const int32_t *from) {
-    return _mm256_cvtepi32_ps(_mm256_loadu_si256((const wide *)from));
+    return _mm256_cvtepi32_ps(_mm256_loadu_si256((const bits *)from));
 }
 
 INLINE void vec_store_pairs(int32_t *to, vec a) {
-    wide rounded = _mm256_cvtps_epi32(a);
-    _mm256_storeu_si256((wide *)to, _mm256_blend_epi16(rounded, _mm256_slli_epi32(rounded, 16), 0xAA));
+    bits rounded = _mm256_cvtps_epi32(a);
+    _mm256_storeu_si256((bits *)to, _mm256_blend_epi16(rounded, _mm256_slli_epi32(rounded, 16), 0xAA));
 }
 #endif
