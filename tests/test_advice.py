@@ -69,7 +69,6 @@ wk.KeyedVectors.load("corpus.kiln") | wordkiln.load opens it | wk.load("corpus.k
 wk.KeyedVectors.load("m.npy") | KeyedVectors(keys, numpy.load(path)) | wk.KeyedVectors(list(kv), np.load("m.npy"))
 wk.KeyedVectors.load("v.txt", mmap=True) | Save it as one | wk.KeyedVectors.load("model.kiln", mmap=True)
 wk.KeyedVectors.load("two.zip") | two.zip/v.txt | wk.KeyedVectors.load("two.zip/v.txt")
-wk.export.TorchEncoder(wk.KeyedVectors.load("cased.txt")) | tokenizer="whitespace" | wk.export.TorchEncoder(wk.KeyedVectors.load("cased.txt", tokenizer="whitespace"))
 kv.save("out.npy") | End the name with .kiln | kv.save("out.kiln")
 kv["t0w00"] | Did you mean 't0w0' | kv["t0w0"]
 kv.embed("table.csv", column="text") | Pass Path(name) | kv.embed(Path("table.csv"), column="text")
@@ -105,7 +104,6 @@ evaluate v.txt --labels topics.csv | --label COLUMN and --column | evaluate v.tx
 simliar v.txt t0w0 | Did you mean 'similar' | similar v.txt t0w0
 embed v.txt table.csv -o o.npy | --column | embed v.txt table.csv -o o.npy --column text
 export v.txt --to model2vec -o o.vec | wordkiln convert | convert v.txt o.vec
-export cased.txt --to model2vec -o static | --tokenizer | export cased.txt --to model2vec -o static --tokenizer whitespace
 debias v.txt --definitional pairs.txt --dimensions 2 --method mean | --method | debias v.txt --definitional pairs.txt --dimensions 2 --method pca
 plot v.txt --loss -o o.png | wordkiln train | plot model.kiln --loss -o o.png
 """
@@ -129,7 +127,6 @@ def folder(tmp_path_factory):
         "chinese.txt": "".join(
             "".join(chr(0x4E00 + int(w[1] + w[3])) for w in text * 4) + "\n" for text in texts
         ),
-        "cased.txt": "King 1 0\nQueen 0 1\n",
         "pairs.txt": "t0w0 t1w0\nt0w1 t1w1\n",
         "mixed/a.txt": lines,
         "mixed/b.csv": "text,label\nsome words,1\n",

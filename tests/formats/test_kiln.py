@@ -52,7 +52,7 @@ def test_the_checksums_are_as_the_manual_says(tmp_path):
     header, data = content[8 : 8 + int.from_bytes(content[:8], "little")], matrix.tobytes()
     expected = [zlib.crc32(part) for part in (header, data[: 4 << 20], data[4 << 20 :])]
     assert arrays["checksums"].view("<u4").ravel().tolist() == expected
-    assert json.loads(json.loads(header)["__metadata__"]["wordkiln"])["format_version"] == 2
+    assert json.loads(json.loads(header)["__metadata__"]["wordkiln"])["format_version"] == 3
 
 
 def test_a_flip_in_any_byte_is_noticed():

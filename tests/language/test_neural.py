@@ -120,8 +120,9 @@ def test_early_stopping_goes_back_to_the_best_epoch():
 def test_init_and_freeze(text):
     init = wk.KeyedVectors(["cat", "dog", "yak"], np.random.default_rng(0).normal(size=(3, 8)))
     model = wk.NeuralLM(text, vector_size=8, epochs=1, init=init, freeze=["cat"]).train()
+    assert model.wv["yak"].tobytes() == init["yak"].tobytes()  # the text lacks it
     model.update(text, epochs=1)
-    assert model.wv[["cat", "yak"]].tobytes() == init[["cat", "yak"]].tobytes()
+    assert model.wv["cat"].tobytes() == init["cat"].tobytes()
     assert 0 < np.abs(model.wv["dog"] - init["dog"]).max() < 1
 
 

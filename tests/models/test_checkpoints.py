@@ -91,7 +91,7 @@ def test_another_runs_checkpoint_is_refused_and_kept(tmp_path, change, message):
 
 @iterative_models
 def test_a_checkpoint_from_other_starting_vectors_is_refused(name, tmp_path):
-    keys, rows = ["t0w0", "t0w1"], np.full((2, 8), 0.1)
+    keys, rows = ["t0w0", "t0w1"], np.full((2, make(name).vector_size), 0.1)
     same = {"init": wk.KeyedVectors(keys, rows), "freeze": ["t0w0"]}
     first = make(name, **same).train(checkpoint=tmp_path / "c")
     for change, cause in [

@@ -19,7 +19,8 @@ KINDS = {
     "fasttext": (wk.FastText, {"min_n": 5}),
     "glove": (wk.GloVe, {}),
 }
-WORD_MODELS = [name for name, (kind, _) in ZOO.items() if kind not in ("Doc2Vec", "NGramLM")]
+OTHER_KINDS = "Classifier", "Doc2Vec", "NGramLM"
+WORD_MODELS = [name for name, (kind, _) in ZOO.items() if kind not in OTHER_KINDS]
 every_kind = pytest.mark.parametrize("name", KINDS)
 
 

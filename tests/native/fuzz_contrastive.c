@@ -1,4 +1,4 @@
-// sources: csrc/dispatch.c csrc/noise.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c
+// sources: csrc/dispatch.c csrc/noise.c csrc/windows.c csrc/isa/scalar.c csrc/isa/sse2.c csrc/isa/avx2.c csrc/isa/avx512.c csrc/isa/neon.c csrc/fixed_point.c csrc/isa/scalar_fixed.c csrc/isa/sse2_fixed.c csrc/isa/avx2_fixed.c csrc/isa/avx512_fixed.c csrc/isa/neon_fixed.c
 /* Trains random batches of a text encoder with every instruction set that this processor has. */
 #include "fuzzing.h"
 #include "kernels.h"

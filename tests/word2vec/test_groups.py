@@ -18,6 +18,7 @@ def assert_grouping_changes_nothing(monkeypatch, job):
         unseen = [key + "s" for key in found.index_to_key[:20]]
         return np.vstack([found.vectors, *(found[key] for key in unseen)])
 
+    monkeypatch.setattr(Word2VecConfig, "suits_fixed_point", False)  # its rounding is random
     grouped = vectors()
     monkeypatch.setattr(Word2VecConfig, "groups_ngrams", False)
     single = vectors()

@@ -101,7 +101,8 @@ class WarmStartModel(VectorModel[AnyWeights]):
     freeze: Iterable[Key] = option((), _words, "Words whose vectors stay as given.", saved=False)
 
     def _check_options(self) -> None:
-        if self.init is not None and self.init.vector_size != self.vector_size:
+        super()._check_options()
+        if self.init is not None and self.vector_size not in (None, self.init.vector_size):
             raise OptionError(
                 f"init has {self.init.vector_size} dimensions, and vector_size is "
                 f"{self.vector_size}. Pass vector_size={self.init.vector_size}."

@@ -465,12 +465,7 @@ class Classifier(DescentModel[ClassifierWeights], WarmStartModel[ClassifierWeigh
     # Training
 
     def _check_options(self) -> None:
-        if self.init is None or self.vector_size is not None:
-            super()._check_options()
-        else:
-            configured(
-                type(self), {**self._given, "vector_size": self.init.vector_size}
-            )._check_options()
+        super()._check_options()
         if self.max_n and (self.min_n or 0) > self.max_n:
             raise OptionError(f"min_n={self.min_n} is above max_n={self.max_n}.")
         if self.bucket == 0 and (

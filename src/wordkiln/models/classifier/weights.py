@@ -211,6 +211,8 @@ def read_weights(
         grids=grids if all(grids) else None,
         **facts,
     )
+    if (weights.label_counts < 0).any():
+        raise file.damaged("a label has a negative count")
     lengths: dict[str, int | None] = {"ngram_counts": len(buckets), "curve": None}
     lengths |= dict.fromkeys(("bias", "scale", "shift", "prior", "thresholds"), len(labels))
     found: dict[str, Any] = {

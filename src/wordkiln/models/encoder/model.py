@@ -25,7 +25,7 @@ from wordkiln.models.encoder.preparation import Preparation, usual_epochs
 from wordkiln.models.encoder.sources import Rows, Sources, names_columns
 from wordkiln.models.encoder.teachers import KnownVectors, teacher_of
 from wordkiln.models.encoder.weights import EncoderWeights
-from wordkiln.models.options import as_given, configured, option
+from wordkiln.models.options import option
 from wordkiln.models.run import Data, Task
 from wordkiln.models.updates import Update
 from wordkiln.runtime.checks import Whole
@@ -128,12 +128,6 @@ class TextEncoder(DescentModel[EncoderWeights], WarmStartModel[EncoderWeights]):
         teacher = state.weights.teacher_name if teacher is None else teacher
         sources = Sources(corpus, column, state.pipeline, pairs, teacher)
         return super().update(cast(Any, sources), **options)
-
-    def _check_options(self) -> None:
-        if self.init is not None and self.vector_size is None:
-            sized = as_given(self) | {"vector_size": self.init.vector_size}
-            return configured(type(self), sized)._check_options()
-        return super()._check_options()
 
     def _source_of(self, corpus: Any, column: str | int | None, pipeline: Pipeline | None) -> Any:
         """Anything but `Sources` is held out for validation, and is read as the corpus was."""
