@@ -12,6 +12,8 @@ static char *row_of(wk_rows rows, int64_t n) {
     return (char *)rows.start + n * rows.stride * (int64_t)sizeof(float);
 }
 
+static float one_in(wk_rows rows) { return (float)(ONE >> rows.headroom); }
+
 static const uint32_t MARK = 0x7FC16B17; /* a NaN that no arithmetic gives */
 
 static char *mark_of(wk_rows rows) { return row_of(rows, 1) - sizeof MARK; }
@@ -20,11 +22,12 @@ bool wk_is_marked(wk_rows rows) { return !memcmp(mark_of(rows), &MARK, sizeof MA
 
 bool wk_fits_fixed_point(wk_rows rows) {
     const float whole_numbers = 3 << 22; /* the last bit of a float of this size is worth 1 */
+    const float one = one_in(rows);
     int misfits = 0;
     for (int64_t n = 0; n < rows.count && !misfits; n++) {
         const float *row = (const float *)row_of(rows, n);
         for (int32_t i = 0; i < rows.stride; i++) {
-            const float units = row[i] * ONE;
+            const float units = row[i] * one;
             misfits |= (units + whole_numbers - whole_numbers != units) | (fabsf(units) > INT16_MAX);
         }
     }
@@ -32,13 +35,14 @@ bool wk_fits_fixed_point(wk_rows rows) {
 }
 
 void wk_to_fixed_point(wk_rows rows) {
+    const float one = one_in(rows);
     for (int64_t n = 0; n < rows.count; n++) {
         char *row = row_of(rows, n);
         for (int32_t at = 0; at < rows.stride; at += PIECE) {
             float floats[PIECE];
             int16_t integers[PIECE];
             memcpy(floats, row + at * sizeof *floats, sizeof floats);
-            for (int i = 0; i < PIECE; i++) integers[i] = (int16_t)(floats[i] * ONE + copysignf(0.5f, floats[i]));
+            for (int i = 0; i < PIECE; i++) integers[i] = (int16_t)(floats[i] * one + copysignf(0.5f, floats[i]));
             memcpy(row + at * sizeof *integers, integers, sizeof integers);
         }
         memset(row + rows.stride * sizeof(int16_t), 0, rows.stride * sizeof(int16_t));
@@ -47,13 +51,14 @@ void wk_to_fixed_point(wk_rows rows) {
 }
 
 void wk_to_floats(wk_rows rows) {
+    const float unit = 1 / one_in(rows);
     for (int64_t n = 0; n < rows.count; n++) {
         char *row = row_of(rows, n);
         for (int32_t at = rows.stride - PIECE; at >= 0; at -= PIECE) {
             float floats[PIECE];
             int16_t integers[PIECE];
             memcpy(integers, row + at * sizeof *integers, sizeof integers);
-            for (int i = 0; i < PIECE; i++) floats[i] = integers[i] * (1.0f / ONE);
+            for (int i = 0; i < PIECE; i++) floats[i] = integers[i] * unit;
             memcpy(row + at * sizeof *floats, floats, sizeof floats);
         }
     }

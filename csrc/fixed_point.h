@@ -14,6 +14,8 @@ typedef struct {
     void *start;
     int64_t count;
     int32_t stride; /* in floats: a whole number of cache lines */
+    /* For jobs with larger weights: this many bits fewer follow the point. Each doubles the range. */
+    int32_t headroom;
 } wk_rows;
 
 /* Whether every float is exactly a 16-bit weight. */
@@ -25,7 +27,7 @@ void wk_to_fixed_point(wk_rows rows);
 bool wk_is_marked(wk_rows rows);
 void wk_to_floats(wk_rows rows);
 
-/* The largest magnitude in rows of integers. */
+/* The largest magnitude in rows of integers, as if they had no headroom: it is at most 16. */
 float wk_largest_fixed_point(wk_rows rows);
 
 /* Whether two matrices can train together as integers. If one is of floats, or is checked and found

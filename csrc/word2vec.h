@@ -39,6 +39,8 @@ typedef struct {
     const float *node_rates;
     const int64_t *path_starts;
     const int32_t *paths;
+
+    int32_t headroom; /* of 16-bit weights (fixed_point.h) */
 } wk_learning;
 
 typedef enum { WK_SKIPGRAM, WK_CBOW_SUM, WK_CBOW_MEAN, WK_CBOW_MEAN_EXACT } wk_architecture;

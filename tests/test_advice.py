@@ -51,7 +51,7 @@ train(source=wk.Corpus("table.csv", column="text"), column="text") | Pass column
 train(wk.PPMI, vector_size=50) | Pass vector_size=40 or less | train(wk.PPMI, vector_size=40)
 train(wk.LSA, vector_size=50) | Pass vector_size=40 or less | train(wk.LSA, vector_size=40)
 train(wk.PPMI, shift=1000) | Lower shift | train(wk.PPMI, shift=1)
-train(wk.GloVe, min_alpha=1) | Lower it | train(wk.GloVe, min_alpha=0.001)
+train(wk.GloVe, min_alpha=1) | Lower alpha | train(wk.GloVe, min_alpha=0.001)
 train(wk.GloVe, wk.Cooccurrence(texts), window=3) | Pass window to Cooccurrence() | train(wk.GloVe, wk.Cooccurrence(texts, window=3))
 wk.PPMI(np.eye(3) + 1, vector_size=2).train() | from_matrix(matrix, keys) | wk.PPMI.from_matrix(np.eye(3) + 1, list("abc"), vector_size=2).train()
 wk.Cooccurrence(texts, context="sentence", window=3) | context="window" | wk.Cooccurrence(texts, context="window", window=3)

@@ -36,6 +36,18 @@ INLINE float summed_overlap(const input_window *w, wk_window at) {
     return (float)sum;
 }
 
+/* Lists the input rows of the `count` context words from position `first` on. */
+INLINE void list_context(const input_window *w, int32_t first, int count, int32_t centre, weight **rows) {
+    if (w->slots || w->learner->how.local_rows[WK_INPUTS].slots) {
+        for (int32_t i = first; i < first + count; i++) rows[i - first] = input_at(w, i + (i >= centre));
+        return;
+    }
+    const int32_t *words = w->job->sample.words;
+    weight *const inputs = w->job->inputs;
+    const ptrdiff_t stride = w->learner->how.stride;
+    for (int32_t i = first; i < first + count; i++) rows[i - first] = inputs + words[i + (i >= centre)] * stride;
+}
+
 /* Each word of the window predicts the centre. */
 static void train_skipgram(learner *l, const wk_chunk_job *job) {
     const wk_sample *sample = &job->sample;
@@ -50,8 +62,8 @@ static void train_skipgram(learner *l, const wk_chunk_job *job) {
         for (int32_t position = at.first; position < at.last;) {
             weight *inputs[WK_MAX_INPUTS];
             int n_inputs = at.last - position < most_inputs ? at.last - position : most_inputs;
-            for (int m = 0; m < n_inputs; m++, position++)
-                inputs[m] = input_at(&w, position + (position >= at.centre));
+            list_context(&w, position, n_inputs, at.centre, inputs);
+            position += n_inputs;
             learn_word(l, inputs, n_inputs, sample->words[at.centre]);
         }
     }
@@ -65,26 +77,24 @@ typedef struct {
 } cbow_lane;
 
 /* A quick count of the context words of one step, to see whether any of them repeats much. */
-enum { WORD_COUNTERS = 1024, FEW_REPEATS = 4 };
+enum { WORD_COUNTERS = 256, FEW_REPEATS = 4 };
 typedef struct {
     uint8_t of[WORD_COUNTERS];
 } word_repeats;
 
-/* Returns the highest count among the window's words. */
-INLINE int compose_hidden(cbow_lane *lane, const learner *l, const wk_chunk_job *job,
-                          word_repeats *repeats) {
-    int most = 0;
+/* Returns whether any of the window's words is in the step more than a few times. */
+INLINE bool compose_hidden(cbow_lane *lane, const learner *l, const wk_chunk_job *job,
+                           word_repeats *repeats) {
     const wk_window at = lane->at;
+    const int32_t *words = job->sample.words;
     const int size = lane->hidden.n_parts = at.last - at.first;
     slide_to_window(&lane->inputs, at);
-    for (int32_t i = at.first; i < at.last; i++) {
-        const int32_t position = i + (i >= at.centre);
-        lane->hidden.parts[i - at.first] = input_at(&lane->inputs, position);
-        const int count = ++repeats->of[job->sample.words[position] & (WORD_COUNTERS - 1)];
-        most = count > most ? count : most;
-    }
+    list_context(&lane->inputs, at.first, size, at.centre, lane->hidden.parts);
+    unsigned counts = 0; /* their bits together are as large as FEW_REPEATS only if one count is */
+    for (int32_t i = at.first; i < at.last; i++)
+        counts |= repeats->of[words[i + (i >= at.centre)] & (WORD_COUNTERS - 1)]++;
     compose(&lane->hidden, job->architecture == WK_CBOW_SUM ? 1 : 1 / (float)size, l->how.width);
-    return most;
+    return counts >= FEW_REPEATS;
 }
 
 INLINE void count_uses(const cbow_lane *lane, int32_t change) {
@@ -127,8 +137,10 @@ static void train_cbow(learner *l, const wk_chunk_job *job) {
     for (int32_t done = 0; !*l->how.stop;) {
         const cbow_lane *active[WK_CBOW_LANES];
         weight *hidden[WK_CBOW_LANES];
-        int32_t targets[WK_CBOW_LANES], size = 0, most = 0;
-        word_repeats repeats = {{0}};
+        int32_t targets[WK_CBOW_LANES], size = 0;
+        bool has_repeats = false;
+        word_repeats repeats;
+        UNROLL for (int i = 0; i < WORD_COUNTERS; i += 32) memset(repeats.of + i, 0, 32); /* no call */
         for (cbow_lane *lane = lanes; lane < lanes + n_lanes; lane++) {
             /* The last step's change is passed on only now, so that the lane's rows come into the
                nearest cache once for both jobs: all lanes' rows do not fit it. */
@@ -137,16 +149,15 @@ static void train_cbow(learner *l, const wk_chunk_job *job) {
                 spread_change(row, divide ? 1 / (float)row->n_parts : 1, l->how.width);
             row->n_parts = 0;
             if (!next_window(sample, &lane->at)) continue;
-            expect_position(l, job, lane->at.centre, n_lanes > 1 ? 1 : 2);
-            const int count = compose_hidden(lane, l, job, &repeats);
-            most = count > most ? count : most;
+            expect_position(l, job, lane->at.centre, 2);
+            has_repeats |= compose_hidden(lane, l, job, &repeats);
             active[size] = lane, hidden[size] = lane->hidden.now;
             targets[size++] = sample->words[lane->at.centre];
         }
         if (!size) break;
         set_rate(l, job, done);
         done += size;
-        if (most > FEW_REPEATS || lanes->inputs.slots || l->stepper.is_limited)
+        if (has_repeats || lanes->inputs.slots || l->stepper.is_limited)
             l->stepper.gain = cbow_gain(active, size, job->architecture);
         else l->stepper.gain = job->architecture == WK_CBOW_SUM ? (float)active[0]->hidden.n_parts : 1;
         learn_words(l, hidden, size, targets);

@@ -31,6 +31,7 @@ static void start_learner(learner *l, const wk_learning *how, float highest_rate
     l->how = *how;
     l->stepper.width = how->width;
     l->stepper.gain = 1;
+    l->stepper.score_unit = score_unit(how->headroom);
     l->stepper.rounding = rounding_for(highest_rate, random_fork(how->seed, 0));
     l->noise.random = how->seed;
     bool can_reuse = how->share_noise && noise_uses * how->negative <= MOST_NOISE_IN_USE;

@@ -64,7 +64,7 @@ INLINE void gather_span(weight *sum, weight *copy, const row_list *rows, float s
         const lanes factor = factor_of(listed_factor(rows, n) * (IS_FIXED_POINT ? scale : 1));
         UNROLL for (int v = 0; v < span; v++) {
             const lanes part = lanes_load(row + v * LANES);
-            sums[v] = is_plain ? lanes_add(sums[v], part) : lanes_add_product(sums[v], part, factor);
+            sums[v] = is_plain ? lanes_add(sums[v], part) : accumulate(sums[v], part, factor);
         }
     }
     for (int64_t n = rows->count + rows->ahead; n < listed; n++) prefetch_span(rows, n, from, span);

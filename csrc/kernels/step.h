@@ -39,7 +39,7 @@ typedef struct {
     double loss;
     unsigned steps_taken;
     int width;
-    float rate;
+    float rate, score_unit;
     rounding rounding;
     /* For limit_step. An input that is made of other rows passes its change to them, and if those
        repeat, it really moves `gain` times as far as the step moved it. Otherwise that is 1. */
@@ -110,10 +110,11 @@ static const float UNSTABLE_SIZE = 4, UNSTABLE_GAIN = 6 /* times the rate */, UN
 INLINE bool scores_to_steps(stepper *s, int slots) {
     const float MARGIN = 0.999f; /* for the rounding of these sums, which differs by instruction set */
     vec rate = vec_splat(s->rate), losses = vec_load(s->lane_losses), total = vec_splat(0);
+    const float unit = s->score_unit;
     vec excess = total; /* of twice the errors, over the unstable level */
     for (int i = 0; i < slots; i += VEC_WIDTH) {
         vec sign = vec_load(s->signs + i); /* 0 in a slot that is not used */
-        vec z = vec_mul(sign, vec_add(load_scores(s->scores + i), vec_load(s->offsets + i)));
+        vec z = vec_mul(sign, vec_add(load_scores(s->scores + i, unit), vec_load(s->offsets + i)));
         vec lead = sigmoid_lead(z);
         vec g = vec_mul(vec_mul(rate, sign), chance_of_error(z, lead));
         vec_store(s->steps + i, g);
@@ -141,7 +142,7 @@ INLINE float times_in(weight *const *rows, int count, const weight *row) {
 INLINE float mean_error(const stepper *s, int slots) {
     float errors = 0, count = 0;
     for (int slot = 0; slot < slots; slot++) {
-        float z = s->signs[slot] * (score_value(s->scores[slot]) + s->offsets[slot]);
+        float z = s->signs[slot] * ((float)s->scores[slot] * s->score_unit + s->offsets[slot]);
         errors += fabsf(z) - z, count += fabsf(s->signs[slot]);
     }
     return errors / (2 * count);
@@ -205,14 +206,14 @@ INLINE void update_span(const multiplier *steps, rounding r, weight *const *inpu
             UNROLL for (int v = 0; v < span; v++) {
                 if (has_own && n == 0) {
                     lanes own_y = lanes_load(target + v * LANES);
-                    x_sum[v] = lanes_add_product(x_sum[v], own_y, g);
+                    x_sum[v] = accumulate(x_sum[v], own_y, g);
                     lanes own_g = rates ? lanes_mul(g, factor_of(rates->own[m])) : g;
-                    lanes own_sum = lanes_add_product(start_moving(own_y, r), x[v], own_g);
+                    lanes own_sum = accumulate(start_moving(own_y, r), x[v], own_g);
                     if (!rates || rates->own[m] != 0)
                         lanes_store(target + v * LANES, end_moving(own_y, own_sum, r));
                 } else {
-                    x_sum[v] = lanes_add_product(x_sum[v], y[n][v], g);
-                    y_change[n][v] = lanes_add_product(y_change[n][v], x[v], g);
+                    x_sum[v] = accumulate(x_sum[v], y[n][v], g);
+                    y_change[n][v] = accumulate(y_change[n][v], x[v], g);
                 }
             }
         }

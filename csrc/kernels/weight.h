@@ -1,6 +1,6 @@
 /* The type of a weight, and the arithmetic on a register full of weights (`lanes`).
 
-   A weight is a float or, with WK_FIXED_POINT, a 16-bit integer in units of 2^-WK_FRACTION_BITS.
+   A weight is a float or, with WK_FIXED_POINT, a 16-bit integer (fixed_point.h gives its unit).
    Twice as many of those fit a register or a cache line. A kernel that is written against this file
    is compiled for both. The first half says what each function means. */
 #pragma once
@@ -19,15 +19,19 @@ INLINE lanes lanes_sub(lanes a, lanes b) { return vec_sub(a, b); }
 INLINE lanes lanes_mul(lanes a, lanes factor) { return vec_mul(a, factor); }
 INLINE lanes lanes_add_product(lanes sum, lanes a, lanes factor) { return vec_fma(factor, a, sum); }
 
-/* A factor for those two. In fixed point it must lie between -1 and 1. */
+/* The same for a sum that stays in range, such as a mean or a step's change. It need not saturate,
+   and more of a processor's ports can add without that. */
+INLINE lanes accumulate(lanes sum, lanes a, lanes factor) { return vec_fma(factor, a, sum); }
+
+/* A factor for those. In fixed point it must lie between -1 and 1. */
 INLINE lanes factor_of(float factor) { return vec_splat(factor); }
 
 /* Dot products are summed in lanes, then stored four at a time, and read back as floats. */
+INLINE float score_unit(int headroom) { return 1; }
 INLINE dot_lanes dot_zero(void) { return vec_splat(0); }
 INLINE dot_lanes dot_add(dot_lanes sum, lanes a, lanes b) { return vec_fma(a, b, sum); }
 #define store_scores vec_store_sums
-INLINE vec load_scores(const score *from) { return vec_load(from); }
-INLINE float score_value(score s) { return s; }
+INLINE vec load_scores(const score *from, float unit) { return vec_load(from); }
 INLINE float dot_value(dot_lanes sum) { return vec_sum(sum); }
 
 /* A gradient step adds several products to a row. It stores their factors with store_multipliers,
@@ -61,21 +65,22 @@ INLINE lanes lanes_add(lanes a, lanes b) { return fix_add(a, b); }
 INLINE lanes lanes_sub(lanes a, lanes b) { return fix_sub(a, b); }
 INLINE lanes lanes_mul(lanes a, lanes factor) { return fix_mul(a, factor); }
 INLINE lanes lanes_add_product(lanes sum, lanes a, lanes factor) { return fix_add(sum, fix_mul(a, factor)); }
+INLINE lanes accumulate(lanes sum, lanes a, lanes factor) { return fix_add_wrapping(sum, fix_mul(a, factor)); }
 
 INLINE lanes splat_integer(int32_t x) { return fix_splat_pair((int32_t)((uint16_t)x * 0x10001u)); }
 INLINE lanes factor_of(float factor) { return splat_integer((int32_t)(factor * 32767)); }
 
-#define SCORE_UNIT (1.0f / (1 << 2 * WK_FRACTION_BITS))
+INLINE float score_unit(int headroom) { return 1.0f / (float)(1 << 2 * (WK_FRACTION_BITS - headroom)); }
 INLINE dot_lanes dot_zero(void) { return wide_zero(); }
 INLINE dot_lanes dot_add(dot_lanes sum, lanes a, lanes b) { return wide_add_products(sum, a, b); }
 #define store_scores wide_store_sums
-INLINE vec load_scores(const score *from) { return vec_mul(vec_load_integers(from), vec_splat(SCORE_UNIT)); }
-INLINE float score_value(score s) { return (float)s * SCORE_UNIT; }
+INLINE vec load_scores(const score *from, float unit) { return vec_mul(vec_load_integers(from), vec_splat(unit)); }
 
+/* It takes no account of headroom, so it serves to compare dot products with each other. */
 INLINE float dot_value(dot_lanes sum) {
     score sums[4];
     store_scores(sums, sum, sum, sum, sum);
-    return score_value(sums[0]);
+    return (float)sums[0] * score_unit(0);
 }
 
 /* Most changes are less than a weight's last bit, and rounding to the nearest would lose them. So a

@@ -53,6 +53,7 @@ INLINE fix fix_load(const int16_t *from) { return AS(fix, _mm256_loadu_si256((co
 INLINE void fix_store(int16_t *to, fix a) { _mm256_storeu_si256((bits *)to, AS(bits, a)); }
 INLINE fix fix_add(fix a, fix b) { return AS(fix, _mm256_adds_epi16(AS(bits, a), AS(bits, b))); }
 INLINE fix fix_sub(fix a, fix b) { return AS(fix, _mm256_subs_epi16(AS(bits, a), AS(bits, b))); }
+INLINE fix fix_add_wrapping(fix a, fix b) { return AS(fix, _mm256_add_epi16(AS(bits, a), AS(bits, b))); }
 INLINE fix fix_mul(fix a, fix b) { return AS(fix, _mm256_mulhrs_epi16(AS(bits, a), AS(bits, b))); }
 INLINE fix fix_shift_down(fix a, int count) {
     return AS(fix, _mm256_sra_epi16(AS(bits, a), _mm_cvtsi32_si128(count)));

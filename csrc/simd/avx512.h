@@ -53,6 +53,7 @@ INLINE fix fix_load(const int16_t *from) { return AS(fix, _mm512_loadu_si512(fro
 INLINE void fix_store(int16_t *to, fix a) { _mm512_storeu_si512(to, AS(bits, a)); }
 INLINE fix fix_add(fix a, fix b) { return AS(fix, _mm512_adds_epi16(AS(bits, a), AS(bits, b))); }
 INLINE fix fix_sub(fix a, fix b) { return AS(fix, _mm512_subs_epi16(AS(bits, a), AS(bits, b))); }
+INLINE fix fix_add_wrapping(fix a, fix b) { return AS(fix, _mm512_add_epi16(AS(bits, a), AS(bits, b))); }
 INLINE fix fix_mul(fix a, fix b) { return AS(fix, _mm512_mulhrs_epi16(AS(bits, a), AS(bits, b))); }
 INLINE fix fix_shift_down(fix a, int count) {
     return AS(fix, _mm512_srav_epi16(AS(bits, a), _mm512_set1_epi16((short)count)));

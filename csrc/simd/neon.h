@@ -45,6 +45,7 @@ typedef int32x4_t wide;
 INLINE fix fix_splat_pair(int32_t pair) { return vreinterpretq_s16_s32(vdupq_n_s32(pair)); }
 INLINE fix fix_load(const int16_t *from) { return vld1q_s16(from); }
 INLINE void fix_store(int16_t *to, fix a) { vst1q_s16(to, a); }
+INLINE fix fix_add_wrapping(fix a, fix b) { return vreinterpretq_s16_u16(vaddq_u16(vreinterpretq_u16_s16(a), vreinterpretq_u16_s16(b))); }
 INLINE fix fix_add(fix a, fix b) { return vqaddq_s16(a, b); }
 INLINE fix fix_sub(fix a, fix b) { return vqsubq_s16(a, b); }
 INLINE fix fix_mul(fix a, fix b) { return vqrdmulhq_s16(a, b); }

@@ -48,6 +48,7 @@ INLINE fix fix_clamped(int32_t x) { return (fix)(x < -32768 ? -32768 : x > 32767
 INLINE fix fix_splat_pair(int32_t pair) { return (fix)pair; }
 INLINE fix fix_load(const int16_t *from) { return *from; }
 INLINE void fix_store(int16_t *to, fix a) { *to = a; }
+INLINE fix fix_add_wrapping(fix a, fix b) { return (fix)(uint16_t)(a + b); }
 INLINE fix fix_add(fix a, fix b) { return fix_clamped(a + b); } /* these two saturate */
 INLINE fix fix_sub(fix a, fix b) { return fix_clamped(a - b); }
 

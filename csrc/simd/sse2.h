@@ -40,6 +40,7 @@ typedef __m128i fix, wide;
 INLINE fix fix_splat_pair(int32_t pair) { return _mm_set1_epi32(pair); }
 INLINE fix fix_load(const int16_t *from) { return _mm_loadu_si128((const fix *)from); }
 INLINE void fix_store(int16_t *to, fix a) { _mm_storeu_si128((fix *)to, a); }
+INLINE fix fix_add_wrapping(fix a, fix b) { return _mm_add_epi16(a, b); }
 INLINE fix fix_add(fix a, fix b) { return _mm_adds_epi16(a, b); }
 INLINE fix fix_sub(fix a, fix b) { return _mm_subs_epi16(a, b); }
 INLINE fix fix_shift_down(fix a, int bits) { return _mm_sra_epi16(a, _mm_cvtsi32_si128(bits)); }

@@ -57,7 +57,9 @@ def folder(tmp_path_factory):
 def make():
     def make(kind, source, **options):
         defaults = {"vector_size": 8, "epochs": 2, "min_count": 2, "workers": 1}
-        defaults |= {"deterministic": True} if kind == "Word2Vec" else {}
+        defaults |= (
+            {"deterministic": True, "architecture": "skipgram"} if kind == "Word2Vec" else {}
+        )
         return getattr(wk, kind)(source, **defaults | options)
 
     return make

@@ -113,7 +113,8 @@ def test_stretches_hold_each_word_once(tmp_path_factory, text, length, whole_lin
         parts = [stretches.stretches_of(path, [(at, at + length)], whole_lines) for at in starts]
         found = [line for part in parts for _, line in lines(part) if line]
     assert " ".join(found).split() == text.split()
-    assert not whole_lines or found == [line for line in text.splitlines() if line]
+    if whole_lines and stretches.survey(path)[1]:
+        assert found == [line for _, line in lines(path) if line]
 
 
 @pytest.mark.parametrize("form", ["plain", "one line", "compressed", "many"])

@@ -78,7 +78,9 @@ def test_any_number_of_workers_gives_the_same_bytes(text, tmp_path, monkeypatch)
 
 def test_blas_has_one_thread_only_while_training(text):
     def threads():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+        """Those of NumPy's BLAS. Other libraries may bring their own."""
+        pools = (pool for pool in threadpool_info() if "numpy" in pool["filepath"])
+        return {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
 
     before, during = threads(), set()
     model = wk.NeuralLM(text, vector_size=4, epochs=1)

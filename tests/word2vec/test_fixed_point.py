@@ -7,6 +7,8 @@ from planted import analogy_accuracy, grid_sentences
 import wordkiln as wk
 from wordkiln._native import kernels
 from wordkiln.engine.fixed_point import UNIT
+from wordkiln.models.word2vec import model as word2vec
+from wordkiln.models.word2vec.weights import starting_weights
 
 TEXT = grid_sentences(1500)
 WAYS = {
@@ -78,6 +80,20 @@ def test_a_run_that_changes_type_resumes_to_the_same_bytes(stop_after, tmp_path,
         trained(train={"checkpoint": tmp_path / "c", "callbacks": [stop]}, **options)
     resumed = trained(train={"checkpoint": tmp_path / "c"}, **options)
     assert resumed.wv.vectors.tobytes() == unbroken.wv.vectors.tobytes()
+
+
+@pytest.mark.filterwarnings("ignore:The vectors have collapsed")
+def test_subwords_stay_integers_past_the_range_of_words(monkeypatch):
+    def with_a_large_weight(*arguments):
+        weights = starting_weights(*arguments)
+        weights.inputs[0, 0] = 20  # a word's own row is in a mean too
+        return weights
+
+    monkeypatch.setattr(word2vec, "starting_weights", with_a_large_weight)
+    model = wk.FastText(TEXT, vector_size=16, epochs=10, sample=0, bucket=999, workers=1).train()
+    outputs = model.embedding("output").vectors
+    assert is_in_units(outputs / 2)
+    assert model.history[-1].loss < model.history[0].loss
 
 
 def test_given_vectors_are_not_rounded():

@@ -7,7 +7,7 @@ cdef extern from "fixed_point.h" nogil:
     ctypedef struct wk_rows:
         void *start
         int64_t count
-        int32_t stride
+        int32_t stride, headroom
 
     bint wk_fits_fixed_point(wk_rows)
     void wk_to_fixed_point(wk_rows)
@@ -20,17 +20,18 @@ cdef extern from "fixed_point.h" nogil:
 FRACTION_BITS, NEAR_LIMIT = WK_FRACTION_BITS, WK_NEAR_LIMIT
 
 
-cdef wk_rows rows_of(float[:, ::1] matrix) except *:
+cdef wk_rows rows_of(float[:, ::1] matrix, int headroom=0) except *:
+    require(0 <= headroom <= WK_FRACTION_BITS, "headroom")
     require(matrix.shape[1] % LINE_FLOATS == 0, "row padding")
-    return wk_rows(&matrix[0, 0], matrix.shape[0], <int32_t>matrix.shape[1])
+    return wk_rows(&matrix[0, 0], matrix.shape[0], <int32_t>matrix.shape[1], headroom)
 
 
-def fits_fixed_point(matrix):
-    return wk_fits_fixed_point(rows_of(matrix))
+def fits_fixed_point(matrix, headroom=0):
+    return wk_fits_fixed_point(rows_of(matrix, headroom))
 
 
-def to_fixed_point(matrix):
-    cdef wk_rows rows = rows_of(matrix)
+def to_fixed_point(matrix, headroom=0):
+    cdef wk_rows rows = rows_of(matrix, headroom)
     with nogil:
         wk_to_fixed_point(rows)
 
@@ -39,8 +40,8 @@ def is_marked_as_fixed_point(matrix):
     return wk_is_marked(rows_of(matrix))
 
 
-def to_floats(matrix):
-    cdef wk_rows rows = rows_of(matrix)
+def to_floats(matrix, headroom=0):
+    cdef wk_rows rows = rows_of(matrix, headroom)
     with nogil:
         wk_to_floats(rows)
 

@@ -11,7 +11,7 @@ cdef extern from "kernels.h" nogil:
         pass
 
     ctypedef struct wk_learning:
-        int32_t width, stride, negative, noise_size
+        int32_t width, stride, negative, noise_size, headroom
         uint64_t seed
         const int32_t *stop
         wk_local_rows local_rows[4]
@@ -78,10 +78,12 @@ cdef const float *rates_for(const float[::1] rates, Py_ssize_t rows) except? NUL
 cdef class ChunkKernel:
     """Trains samples on padded matrices, in place. Any number of threads may call `train`.
 
-    While `fixed_point` is set, the matrices must hold what `to_fixed_point` made of them.
+    While `fixed_point` is set, the matrices must hold what `to_fixed_point` made of them,
+    with the same `headroom`.
     """
 
     cdef public bint fixed_point
+    cdef public int headroom
     cdef const wk_kernels *kernels
     cdef const wk_kernels *fixed_kernels
     cdef wk_learning how
@@ -171,7 +173,8 @@ cdef class ChunkKernel:
         require(job.input_rates == job.ngram_rates == NULL, "rates in fixed point")
         require(how.output_rates == how.node_rates == NULL, "rates in fixed point")
         require(max(job.first_rate, job.last_rate) < 1, "a rate of 1 in fixed point")
-        how.stride *= 2
+        require(0 <= self.headroom <= WK_FRACTION_BITS, "headroom")
+        how.stride, how.headroom = 2 * how.stride, self.headroom
         return self.fixed_kernels
 
     def use_hot_rows(self, str name, rows):
@@ -318,7 +321,7 @@ cdef class Episode:
         cdef float[::1] scratch = np.empty(2 * WK_MAX_INPUTS * how.stride, np.float32)
         cdef const wk_kernels *fixed_kernels = fixed_kernels_for(instruction_set)
         cdef wk_rows sides[2]
-        sides[0] = sides[1] = wk_rows(NULL, inputs.shape[1], how.stride)
+        sides[0] = sides[1] = wk_rows(NULL, inputs.shape[1], how.stride, 0)
         cdef bint integers
         cdef wk_tally tally, total = wk_tally(0, 0)
         cdef wk_block_job job

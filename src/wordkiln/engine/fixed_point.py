@@ -20,23 +20,25 @@ UNIT = 2.0**-kernels.FRACTION_BITS
 _FREQUENT_ROWS, _CHECKS_IN_AN_EPOCH = 64, 4
 
 
-def round_to_units(matrix: Floats) -> Floats:
+def round_to_units(matrix: Floats, headroom: int = 0) -> None:
     """Round starting weights in place, so that they can train as integers."""
-    matrix /= UNIT
+    matrix /= UNIT * 2**headroom
     np.rint(matrix, out=matrix)
-    matrix *= UNIT
-    return matrix
+    matrix *= UNIT * 2**headroom
 
 
 class FixedPoint:
     """Turns some padded matrices into integers while chunks train, and back when they are read.
 
-    Once a weight comes near the limit, the rest of the run trains on floats.
+    Once a weight comes near the limit, the rest of the run trains on floats. Each bit of
+    `headroom` doubles both the unit and the limit.
     """
 
-    def __init__(self, matrices: Sequence[Floats]) -> None:
+    def __init__(self, matrices: Sequence[Floats], headroom: int) -> None:
         self._matrices = [matrix for matrix in matrices if len(matrix)]
-        self._is_on = bool(matrices) and all(map(kernels.fits_fixed_point, self._matrices))
+        self._headroom = headroom
+        fits = (kernels.fits_fixed_point(matrix, headroom) for matrix in self._matrices)
+        self._is_on = bool(matrices) and all(fits)
         self._are_integers, self._users = False, 0
         self._idle = threading.Condition()
 
@@ -76,7 +78,9 @@ class FixedPoint:
     def _convert(self, to_integers: bool) -> None:
         if to_integers != self._are_integers:
             for matrix in self._matrices:
-                (kernels.to_fixed_point if to_integers else kernels.to_floats)(matrix)
+                (kernels.to_fixed_point if to_integers else kernels.to_floats)(
+                    matrix, self._headroom
+                )
             self._are_integers = to_integers
 
     def _largest(self, chunk: Chunk, plan: Plan) -> float:

@@ -53,6 +53,12 @@ class Word2VecConfig(Config):
         is divided among rows would be too small for them."""
         return self.architecture in ("skipgram", "cbow-mean") and self.alpha < 0.5
 
+    @property
+    def headroom(self) -> int:
+        """Bits that widen the range of 16-bit rows. A frequent n-gram takes the whole change of
+        every word that has it, and its weights swing several times as far as any word's."""
+        return 1 if self.subwords else 0
+
     def worst_loss(self, words: int) -> float:
         """Several times the loss of guessing."""
         guessing = (1 + self.negative) * math.log(2)

@@ -88,8 +88,11 @@ class Word2VecJob(WindowJob):
         self._rows, self._rates = in_kernel_rows(weights), rates
         trained = self._rows.matrices() if config.suits_fixed_point and not rates else []
         if trained and self._groups and self._rows.ngrams is not None:
-            round_to_units(self._rows.ngrams)  # they are means, and so fall between the units
-        self._fixed_point = FixedPoint([with_padding(matrix) for matrix in trained])
+            # They are means, and so fall between the units.
+            round_to_units(self._rows.ngrams, config.headroom)
+        self._fixed_point = FixedPoint(
+            [with_padding(matrix) for matrix in trained], config.headroom
+        )
 
     def train(self, chunk: Chunk, pool: Pool) -> Tally:
         with self._fixed_point.training(chunk, self.plan) as are_integers:
@@ -146,6 +149,7 @@ class Word2VecJob(WindowJob):
     def _kernel(self) -> ChunkKernel:
         kernel = chunk_kernel(self._config, self._rows, self._vocabulary, self._ngrams)
         kernel.use_rates(**vars(self._rates))
+        kernel.headroom = self._config.headroom
         if self._groups:
             kernel.use_ngram_sizes(self._groups.sizes)
         return kernel

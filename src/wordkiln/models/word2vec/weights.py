@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -117,6 +118,7 @@ def starting_weights(
     heights = _heights(config, words)
     _check_size(config, words, sum(heights.values()))
     matrices: dict[str, Any] = {}
+    rounding = partial(round_to_units, headroom=config.headroom)
     for number, (name, height) in enumerate(heights.items()):
         is_grouped = name == "ngrams" and config.groups_ngrams  # then no kernel sees it
         matrices[name] = matrix = (aligned_zeros if is_grouped else kernel_rows)(height, size)
@@ -124,7 +126,7 @@ def starting_weights(
         matrix[: len(old)] = old
         reach = _starting_reach(config, name)
         stream = config.seed, number, len(old)
-        fill_evenly(matrix[len(old) :], reach, stream, workers, round_to_units)
+        fill_evenly(matrix[len(old) :], reach, stream, workers, rounding)
     tree = None
     if config.objective == "hierarchical":
         tree = huffman.tree_for(vocabulary.counts, previous.tree if previous else None)

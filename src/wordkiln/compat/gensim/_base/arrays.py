@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordkiln.engine.fixed_point import round_to_units
-
 Array = NDArray[Any]
 
 _WRITE_TO_FIRST = (np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal)
@@ -20,10 +18,14 @@ def resized(array: Array, rows: int) -> Array:
 
 
 def randomize(matrix: Array, random: np.random.Generator) -> None:
-    """Starting weights: uniform within 1 / width of zero."""
+    """Starting weights: uniform within 1 / width of zero.
+
+    They are not rounded for 16-bit rows. gensim's output vectors start at zero, and the first
+    changes to those are too small for such rows to hold.
+    """
     for start in range(0, len(matrix), 4096):
         rows = matrix[start : start + 4096]
-        rows[:] = round_to_units((2 * random.random(rows.shape, np.float32) - 1) / matrix.shape[1])
+        rows[:] = (2 * random.random(rows.shape, np.float32) - 1) / matrix.shape[1]
 
 
 def written(target: Array, rows: Array) -> Array:
