@@ -30,51 +30,57 @@ typedef struct {
     float gain;           /* h moves by this times the sum of g y */
     int64_t n_rows;       /* in job->rows */
     int32_t n_candidates; /* in job->candidates */
-    word_runs runs;
     uint64_t random;
 } text_learner;
 
-/* These two list a text's rows in job->rows, and return how many there are. */
+/* A text's rows while they are listed. Dropout comes first, since it saves looking a row up. */
+typedef struct {
+    int32_t *rows;
+    int64_t count, absent; /* rows that dropout spared: those listed, and those that the model lacks */
+    uint64_t random, dropped;
+} listing;
 
-INLINE int64_t list_rows(text_learner *l, int64_t text) {
-    const wk_texts *texts = &l->job->texts;
-    int32_t *rows = l->job->rows;
-    int64_t listed = 0;
-    l->runs.count = 0;
-    for (int64_t i = texts->starts[text], end = texts->starts[text + 1]; i < end; i++) {
-        const int32_t id = texts->ids[i] < 0 ? texts->end_id : texts->ids[i];
-        for (int64_t at = texts->row_starts[id]; at < texts->row_starts[id + 1]; at++)
-            rows[listed++] = texts->rows[at];
-        extend_runs(&l->runs, texts->hashes[id]);
-        for (int n = 1; n < l->runs.count; n++)
-            rows[listed++] = row_of_bucket(&texts->ngrams, bucket_of_run(&l->runs, n));
-    }
-    return listed;
+INLINE bool is_spared(listing *to) {
+    to->random = to->random * 6364136223846793005u + 1442695040888963407u;
+    return to->random >> 32 >= to->dropped;
 }
 
-INLINE int64_t make_up_rows(text_learner *l, int32_t label) {
-    const wk_replay *replay = &l->job->replay;
+/* It has no branch, because each would be a coin toss. */
+INLINE void list_row(listing *to, int32_t row, bool is_kept) {
+    to->rows[to->count] = row;
+    to->count += is_kept & (row >= 0), to->absent += is_kept & (row < 0);
+}
+
+INLINE int32_t id_at(const wk_texts *texts, int64_t i) { return texts->ids[i] < 0 ? texts->end_id : texts->ids[i]; }
+
+/* Each of the three loops is short, so that many of its cache misses overlap. */
+INLINE void list_text(listing *to, const wk_texts *all, word_runs *runs, int64_t text) {
+    const wk_texts texts = *all; /* in a copy, the compiler knows that the rows do not change it */
+    const int64_t start = texts.starts[text], end = texts.starts[text + 1];
+    int64_t buckets = 0;
+    runs->count = 0;
+    for (int64_t i = start; i < end && runs->longest > 1; i++) {
+        extend_runs(runs, texts.hashes[id_at(&texts, i)]);
+        for (int n = 1; n < runs->count; n++) {
+            to->rows[buckets] = (int32_t)bucket_of_run(runs, n);
+            buckets += is_spared(to);
+        }
+    }
+    for (int64_t i = 0; i < buckets; i++) list_row(to, row_of_bucket(&texts.ngrams, (uint32_t)to->rows[i]), true);
+    for (int64_t i = start; i < end; i++) {
+        const int32_t id = id_at(&texts, i);
+        for (int64_t at = texts.row_starts[id]; at < texts.row_starts[id + 1]; at++)
+            list_row(to, texts.rows[at], is_spared(to));
+    }
+}
+
+INLINE void make_up_text(listing *to, const wk_replay *replay, uint64_t *random, int32_t label) {
     const int32_t *pool = replay->rows + replay->starts[label];
     const int32_t size = (int32_t)(replay->starts[label + 1] - replay->starts[label]);
     const int32_t least = (replay->most_rows + 3) / 4;
-    const int32_t count = least + random_below(random_bits(&l->random), replay->most_rows - least + 1);
-    l->job->rows[0] = 0; /* every text has the row of its end */
-    for (int32_t i = 1; i < count; i++) l->job->rows[i] = pool[random_below(random_bits(&l->random), size)];
-    return count;
-}
-
-/* Keeps the listed rows that dropout spares. Returns how many, those that the model lacks included. */
-INLINE int64_t drop_rows(text_learner *l, int64_t listed) {
-    const uint64_t dropped = (uint64_t)(l->job->dropout * 4294967296.0);
-    int32_t *rows = l->job->rows;
-    int64_t kept = 0, present = 0;
-    for (int64_t i = 0; i < listed; i++) {
-        const bool is_kept = !dropped || random_bits(&l->random) >> 32 >= dropped;
-        const int32_t row = rows[present] = rows[i];
-        kept += is_kept, present += is_kept & (row >= 0);
-    }
-    l->n_rows = present;
-    return kept;
+    const int32_t count = least + random_below(random_bits(random), replay->most_rows - least + 1);
+    list_row(to, 0, is_spared(to)); /* every text has the row of its end */
+    for (int32_t i = 1; i < count; i++) list_row(to, pool[random_below(random_bits(random), size)], is_spared(to));
 }
 
 /* Sets `hidden` to `scale` times the sum of the text's rows of `inputs`. */
@@ -231,9 +237,15 @@ static float learn_tree_path(text_learner *l, int32_t label, bool is_made_up, bo
 
 /* Lists a text's rows and sets the hidden row to their mean. Returns 1 over their number. */
 static float read_text(text_learner *l, int64_t text) {
-    const int64_t count = drop_rows(l, text < 0 ? make_up_rows(l, (int32_t)(-1 - text)) : list_rows(l, text));
-    const float scale = count ? 1 / (float)count : 0;
-    gather_text(l, l->hidden, l->job->inputs, scale);
+    const wk_classifier_job *job = l->job;
+    listing list = {job->rows, 0, 0, random_bits(&l->random), (uint64_t)(job->dropout * 4294967296.0)};
+    word_runs runs;
+    start_runs(&runs, &job->texts.ngrams);
+    if (text < 0) make_up_text(&list, &job->replay, &l->random, (int32_t)(-1 - text));
+    else list_text(&list, &job->texts, &runs, text);
+    l->n_rows = list.count;
+    const float scale = list.count + list.absent ? 1 / (float)(list.count + list.absent) : 0;
+    gather_text(l, l->hidden, job->inputs, scale);
     return scale;
 }
 
@@ -269,7 +281,6 @@ static void train_classifier(const wk_classifier_job *job, wk_tally *tally) {
     l.old_scores = l.scores + (job->n_labels + job->negative + LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
     if (job->objective != WK_HIERARCHICAL && !job->negative)
         for (; l.n_candidates < job->n_labels; l.n_candidates++) job->candidates[l.n_candidates] = l.n_candidates;
-    start_runs(&l.runs, &job->texts.ngrams);
     *tally = (wk_tally){0, 0};
     for (int64_t i = 0; i < job->count && !*job->stop; i++, tally->count++) {
         l.rate = job->first_rate + (job->last_rate - job->first_rate) * (float)i / (float)job->count;

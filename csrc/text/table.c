@@ -68,6 +68,13 @@ static inline wk_slot *probe(const wk_table *table, uint64_t at, wk_slot signatu
     }
 }
 
+/* Shrinks a block before it frees it. Once glibc has freed a large block, it keeps twice that much
+ * unused memory for every thread, which would then add to the peak of the training. */
+static void release(void *block) {
+    void *shrunk = block ? realloc(block, 1) : NULL;
+    free(shrunk ? shrunk : block);
+}
+
 static bool resize(wk_table *table, int bits) {
     if (bits > 31 || (uint64_t)1 << bits > SIZE_MAX / sizeof(wk_slot)) return false;
     size_t count = (size_t)1 << bits, old_count = table->slots ? (size_t)1 << table->bits : 0;
@@ -82,7 +89,7 @@ static bool resize(wk_table *table, int bits) {
         while (slots[at].number) at = (at + 1) & (count - 1);
         slots[at] = table->slots[old];
     }
-    free(table->slots);
+    release(table->slots);
     table->slots = slots;
     table->bits = bits;
     return true;
@@ -109,9 +116,9 @@ bool wk_table_init(wk_table *table) {
 }
 
 void wk_table_free(wk_table *table) {
-    free(table->slots);
-    free(table->offsets);
-    free(table->bytes);
+    release(table->slots);
+    release(table->offsets);
+    release(table->bytes);
     *table = (wk_table){0};
 }
 

@@ -16,6 +16,8 @@ from wordkiln.data.encoding.ids import Ids, stretches
 
 Offsets = NDArray[np.int64]
 
+_TEXTS_AT_ONCE = 1024
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -56,8 +58,12 @@ class Dataset:
         rows = np.asarray(rows, np.int64)
         lengths = self.lengths[rows]
         offsets = _offsets(lengths)
-        places = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return Dataset(self.ids[places], offsets)
+        ids, shifts = np.empty(offsets[-1], np.int32), self.offsets[rows] - offsets[:-1]
+        for first in range(0, len(rows), _TEXTS_AT_ONCE):  # a place takes more memory than an id
+            some = slice(first, end := min(first + _TEXTS_AT_ONCE, len(rows)))
+            places = np.arange(offsets[first], offsets[end]) + shifts[some].repeat(lengths[some])
+            ids[offsets[first] : offsets[end]] = self.ids[places]
+        return Dataset(ids, offsets)
 
     def renumbered(self, new_ids: Ids) -> Dataset:
         """With `new_ids[id]` for each id. Tokens whose new id is negative are left out."""

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from wordkiln.data.corpus import Corpus, encode_rows, pipeline_of
 from wordkiln.data.dataset import Dataset
 from wordkiln.data.encoding.builder import merge
-from wordkiln.data.encoding.encoded import CountedText, Encoded
-from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.encoding.encoded import DOCUMENT_END, CountedText, Encoded
+from wordkiln.data.encoding.ids import sentence_bounds, stretches
 from wordkiln.data.label_spelling import Label, Spelling
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Text, texts_and_cells, texts_of
@@ -232,18 +232,18 @@ class LabelledText:
     @cached_property
     def bounds(self) -> NDArray[np.int64]:
         """Text i is `text.ids[bounds[i]:bounds[i + 1]]`, with the mark of its end."""
-        bounds, done = [np.zeros(1, np.int64)], 0
-        for stretch in stretches(self.text.ids):
-            bounds.append(done + 1 + np.flatnonzero(stretch < 0))
-            done += len(stretch)
-        return np.concatenate(bounds)
+        return sentence_bounds(self.text.ids)
 
     def take(self, rows: NDArray[np.int64]) -> "LabelledText":
         """These texts, with only the types that they use."""
         ids = Dataset(self.text.ids, self.bounds).take(rows).ids
-        counts = np.bincount(ids[ids >= 0], None, len(self.text.types))
+        counts = np.zeros(len(self.text.types), np.int64)
+        for stretch in stretches(ids):
+            counts += np.bincount(stretch[stretch >= 0], None, len(counts))
         used = np.flatnonzero(counts)
-        ids[ids >= 0] = (np.cumsum(counts > 0) - 1)[ids[ids >= 0]]
+        new_ids = np.append(np.cumsum(counts > 0) - 1, range(DOCUMENT_END, 0))  # the marks stay
+        for stretch in stretches(ids):
+            stretch[:] = new_ids[stretch]
         text = Encoded([self.text.types[n] for n in used.tolist()], counts[used], ids, len(rows))
         return LabelledText(text, self.targets.take(rows), self.is_plain)
 

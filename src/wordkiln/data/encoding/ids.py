@@ -13,6 +13,7 @@ from wordkiln._native import text as native
 from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
 from wordkiln.formats.keys import Key
 from wordkiln.io.spool import Spool
+from wordkiln.runtime.memory import aligned_zeros
 from wordkiln.runtime.threads import Pool
 
 Ids = NDArray[np.int32]
@@ -28,6 +29,12 @@ def stretches(ids: Ids) -> Iterator[Ids]:
     return (ids[start : start + STRETCH] for start in range(0, len(ids), STRETCH))
 
 
+def sentence_bounds(ids: Ids) -> NDArray[np.int64]:
+    """Sentence i is `ids[bounds[i]:bounds[i + 1]]`, with the mark of its end."""
+    ends = (n * STRETCH + 1 + np.flatnonzero(some < 0) for n, some in enumerate(stretches(ids)))
+    return np.concatenate([np.zeros(1, np.int64), *ends])
+
+
 def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     """`array` or, if it is shorter than `size`, a longer copy that ends in zeros."""
     if len(array) >= size:
@@ -35,6 +42,12 @@ def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     longer = np.zeros(2 * size, array.dtype)
     longer[: len(array)] = array
     return longer
+
+
+def _mapped(size: int) -> Ids:
+    """Memory that goes straight back to the system. After freeing a large block of its own, glibc
+    would keep more of what each thread frees."""
+    return aligned_zeros(size).view(np.int32)
 
 
 class Counted(NamedTuple):
@@ -132,7 +145,7 @@ class IdWriter:
             room //= _GROWTH
         if size <= room:
             with suppress(MemoryError):  # under a cap, a file reserves no more than it holds
-                self._memory = np.empty(room, np.int32)
+                self._memory = np.empty(room, np.int32) if room < STRETCH else _mapped(room)
                 self._memory[: self.size] = kept
                 return
         self._spool, self._memory = Spool(), _NO_IDS

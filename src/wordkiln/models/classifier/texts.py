@@ -1,6 +1,8 @@
 """Encoded texts in the form that the classifier's kernel takes."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 from wordkiln._native.kernels import count_word_ngrams
 from wordkiln._native.predict import word_hashes
 from wordkiln.data.encoding.encoded import Encoded
-from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.encoding.ids import sentence_bounds
 from wordkiln.data.vocabulary import Vocabulary
 from wordkiln.formats.fasttext import END
 from wordkiln.formats.keys import Key
@@ -26,6 +28,15 @@ def token_bytes(token: Key) -> bytes:
         return token.encode("utf-8", "surrogatepass").replace(b"\0", b"\xfe")
 
 
+def _all_bytes(tokens: list[Key]) -> list[bytes]:
+    """`token_bytes` of each. Ordinary words are encoded in one go, which is much faster."""
+    with suppress(TypeError, UnicodeEncodeError):
+        found = "\0".join(cast(list[str], tokens)).encode().split(b"\0")
+        if len(found) == len(tokens):
+            return found
+    return list(map(token_bytes, tokens))
+
+
 @dataclass(frozen=True, eq=False)
 class Texts:
     """See wk_texts in csrc/classifier/training.h. The id after the last type ends each text."""
@@ -41,16 +52,12 @@ class Texts:
 
 def hashed_texts(text: Encoded, features: Features) -> Texts:
     """Before there are weights: `rows` holds the buckets of each type's character n-grams."""
-    starts, done = [np.zeros(1, np.int64)], 0
-    for stretch in stretches(text.ids):
-        starts.append(done + 1 + np.flatnonzero(stretch < 0))
-        done += len(stretch)
-    types = [*text.types, END]
+    starts, types = sentence_bounds(text.ids), [*text.types, END]
     hashes = np.zeros(len(types), np.uint32)
     if features.word_ngrams > 1:
-        hashes = word_hashes(list(map(token_bytes, types)))
+        hashes = word_hashes(_all_bytes(types))
     by_type = hashes, *features.character_buckets(types)
-    return Texts(text.ids, np.concatenate(starts), *by_type, features.word_ngrams, features.bucket)
+    return Texts(text.ids, starts, *by_type, features.word_ngrams, features.bucket)
 
 
 def bucket_counts(features: Features, text: Encoded) -> Floats:
