@@ -7,6 +7,17 @@ _Int64s = NDArray[np.int64]
 
 SIGNATURE: int
 
+def query_codes(vectors: _Floats, codes: NDArray[np.int16], steps: _Floats) -> bool: ...
+def weigh_terms(
+    offsets: _Int64s,
+    is_pair: NDArray[np.uint8],
+    trust: NDArray[np.float64],
+    frequencies: NDArray[np.float64],
+    n_texts: float,
+    weight: float,
+    pair_weight: float,
+) -> tuple[_Floats, _Floats]: ...
+
 class Ranker:
     def __init__(
         self,

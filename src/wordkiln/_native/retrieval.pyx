@@ -1,6 +1,7 @@
 # distutils: sources = csrc/search/hybrid.c csrc/search/avx2.c csrc/search/avx512.c csrc/search/minhash.c
 """Ranking texts by keywords and vectors, and finding their near copies."""
 
+from libc.math cimport lrint, log1p, sqrt
 from libc.stdint cimport INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 import numpy as np
@@ -69,6 +70,58 @@ cdef wk_codes codes_of(const int8_t[:, ::1] codes, const float[::1] steps) excep
 cdef wk_lists lists_of(const int64_t[::1] starts, const int32_t[::1] rows) except *:
     require(are_offsets(starts, rows.shape[0]))
     return wk_lists(&starts[0], &rows[0], starts.shape[0] - 1)
+
+
+def query_codes(const float[:, ::1] vectors, int16_t[:, ::1] codes, float[::1] steps):
+    """Makes `codes[i] * steps[i]` the unit vector of `vectors[i]`. Both must come as zeros.
+
+    Returns False if a vector holds NaN or infinity.
+    """
+    cdef int64_t q, i, width = vectors.shape[1]
+    # A unit vector at this scale fits 16 bits, and its product with any codes fits 32.
+    cdef double squares, factor, scale = min(32766, <int64_t>(2.0 ** 24 / sqrt(width)) - width)
+    require(vectors.shape[0] == codes.shape[0] == steps.shape[0] and width <= codes.shape[1])
+    for q in range(vectors.shape[0]):
+        squares = 0
+        for i in range(width):
+            squares += <double>vectors[q, i] * vectors[q, i]
+        if squares - squares != 0:
+            return False
+        if squares > 0:
+            factor, steps[q] = scale / sqrt(squares), <float>(1 / scale)
+            for i in range(width):
+                codes[q, i] = <int16_t>lrint(vectors[q, i] * factor)
+    return True
+
+
+def weigh_terms(const int64_t[::1] offsets, const uint8_t[::1] is_pair, const double[::1] trust,
+                const double[::1] frequencies, double n_texts, double weight, double pair_weight):
+    """The weight of each term's keyword score, and of each query's cosine.
+
+    Each word of a query has a share of the score, in proportion to its IDF. If the vectors know the
+    word well, `weight` of that share goes to the cosine. If not, it goes to the keyword, so that a
+    name or a code is found however high the weight is.
+    """
+    cdef int64_t q, i
+    cdef double total, to_cosine, share
+    require(are_offsets(offsets, trust.shape[0]))
+    require(trust.shape[0] == is_pair.shape[0] == frequencies.shape[0])
+    arrays = np.zeros(trust.shape[0], np.float32), np.zeros(offsets.shape[0] - 1, np.float32)
+    cdef float[::1] terms = arrays[0], cosines = arrays[1]
+    for q in range(offsets.shape[0] - 1):
+        total = to_cosine = 0
+        for i in range(offsets[q], offsets[q + 1]):
+            share = log1p((n_texts - frequencies[i] + 0.5) / (frequencies[i] + 0.5))
+            share *= pair_weight if is_pair[i] else 1 if frequencies[i] > 0 else trust[i]
+            terms[i] = <float>(share * (1 - weight * trust[i]))
+            if not is_pair[i]:
+                total += share
+                to_cosine += share * weight * trust[i]
+        share = 1 / total if total > 0 else 0
+        cosines[q] = <float>(to_cosine * share)
+        for i in range(offsets[q], offsets[q + 1]):
+            terms[i] *= <float>share
+    return arrays
 
 
 cdef class Ranker:

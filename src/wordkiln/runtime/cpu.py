@@ -7,11 +7,10 @@ from wordkiln._native.kernels import can_run
 from wordkiln.errors import OptionError
 
 _FASTEST_FIRST = ("avx512", "avx2", "neon", "sse2", "scalar")
-_can_run = cache(can_run)  # in a virtual machine, each question to the processor is slow
 
 
 def usable_instruction_sets() -> list[str]:
-    return [name for name in _FASTEST_FIRST if _can_run(name)]
+    return [name for name in _FASTEST_FIRST if can_run(name)]
 
 
 def instruction_set() -> str:
@@ -24,8 +23,13 @@ def instruction_set() -> str:
     Raises:
         OptionError: WORDKILN_SIMD names a set that this processor cannot run.
     """
+    return _chosen(os.environ.get("WORDKILN_SIMD", ""))
+
+
+@cache  # in a virtual machine, each question to the processor is slow
+def _chosen(asked: str) -> str:
     usable = usable_instruction_sets()
-    name = os.environ.get("WORDKILN_SIMD", "").strip().lower() or usable[0]
+    name = asked.strip().lower() or usable[0]
     if name not in usable:
         raise OptionError(f"WORDKILN_SIMD is {name!r}, but this machine runs {', '.join(usable)}.")
     return name

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln._native.retrieval import weigh_terms
 from wordkiln.data.dataset import Dataset
 from wordkiln.data.sources.batches import batches_of
 from wordkiln.data.sources.texts import Text
@@ -77,14 +78,17 @@ class Collection:
 
     def hits(self, rows: Rows, scores: Floats) -> list[Hits]:
         """What `rank` gives, with keys for the rows."""
-        found = rows >= 0
-        listed = rows[found].tolist()
-        if len(self.segments) == 1:
-            keys = list(map(self.segments[0].contents.keys.__getitem__, listed))
-        else:
-            keys = [segment.contents.keys[row] for segment, row in map(self._place, listed)]
-        hits = list(zip(keys, scores[found].tolist(), strict=True))
-        return [hits[start:end] for start, end in pairwise([0, *found.sum(1).cumsum().tolist()])]
+        key_at: Callable[[int], Key] = self.segments[0].contents.keys.__getitem__
+        if len(self.segments) > 1:
+            key_at = self._key_at
+        return [
+            [(key_at(row), score) for row, score in zip(*own, strict=True) if row >= 0]
+            for own in zip(rows.tolist(), scores.tolist(), strict=True)
+        ]
+
+    def _key_at(self, row: int) -> Key:
+        segment, row = self._place(row)
+        return segment.contents.keys[row]
 
     def text_at(self, row: int) -> str:
         segment, row = self._place(row)
@@ -198,28 +202,17 @@ class Collection:
     def _weights(
         self, queries: Queries, frequencies: NDArray[np.float64], method: str, weight: float
     ) -> tuple[Floats, Floats]:
-        """What each term's saturated count, and each query's product of codes, is multiplied by.
-
-        Each word of a hybrid query has a share of the score, in proportion to its IDF. If the
-        vectors know the word well, `weight` of that share goes to the cosine. If not, it goes to
-        the keyword, so that a name or a code is found however high the weight is.
-        """
-        idf = np.log1p((self.n_texts - frequencies + 0.5) / (frequencies + 0.5))
+        """What each term's saturated count and each query's product of codes is multiplied by."""
         if method == "keywords":
+            idf = np.log1p((self.n_texts - frequencies + 0.5) / (frequencies + 0.5))
             return idf.astype(np.float32), queries.steps
-        owners = np.arange(len(queries)).repeat(np.diff(queries.offsets))
-        words = idf * ~queries.is_pair * np.maximum(queries.trust, frequencies > 0)
-        totals = np.bincount(owners, words, len(queries))
         if method == "vectors":
-            return np.zeros(len(idf), np.float32), queries.steps * (totals > 0)
-        totals = np.where(totals > 0, totals, np.inf)
-        to_cosine = weight * queries.trust
-        shares = np.where(queries.is_pair, _PAIR_WEIGHT * idf, words) / totals[owners]
-        vector_weights = np.bincount(owners, words * to_cosine, len(queries)) / totals
-        return (
-            (shares * (1 - to_cosine)).astype(np.float32),
-            (vector_weights * queries.steps).astype(np.float32),
-        )
+            known = np.append(0, ((queries.trust > 0) | (frequencies > 0)).cumsum())
+            has_known_word = np.diff(known[queries.offsets]) > 0
+            return np.zeros(len(frequencies), np.float32), queries.steps * has_known_word
+        facts = queries.offsets, queries.is_pair, queries.trust, frequencies, self.n_texts
+        terms, cosines = weigh_terms(*facts, weight, _PAIR_WEIGHT)
+        return terms, cosines * queries.steps
 
 
 def _bytes(mask: Mask | None) -> NDArray[np.uint8] | None:

@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln._native.retrieval import query_codes
 from wordkiln.data.sources.texts import Text
+from wordkiln.errors import FormatError
 from wordkiln.formats.keys import Key
 from wordkiln.runtime.memory import Floats
 from wordkiln.search.clusters import padded
 from wordkiln.search.postings import Terms
 from wordkiln.search.terms import Analyzer, pair_term
 from wordkiln.vectors.checks import key_list
-from wordkiln.vectors.search import inverse_norms
 from wordkiln.vectors.table import Table
 from wordkiln.vectors.texts import Embedder
 
@@ -34,7 +35,7 @@ class Queries:
 
     offsets: NDArray[np.int64]
     terms: Terms
-    is_pair: NDArray[np.bool_]  # for each term
+    is_pair: NDArray[np.uint8]  # for each term
     trust: NDArray[np.float64]  # for each term: how far the vectors know its words
     codes: NDArray[np.int16]  # `codes[i] * steps[i]` is the query's unit vector, or zero
     steps: Floats
@@ -55,7 +56,7 @@ class QueryReader:
         """Only what `method` needs is worked out."""
         terms: list[int] = []
         trust: list[float] = []
-        sizes: list[int] = []  # of each query's words, and then of its pairs
+        offsets, is_pair = [0], list[int]()
         for words in self._words_of(texts):
             words = [word for word in words if not word.is_stop_word] or words
             pairs = list(pairwise(words)) if method == "hybrid" else []
@@ -63,11 +64,12 @@ class QueryReader:
             terms += [pair_term(a.term, b.term) for a, b in pairs]
             trust += [word.trust for word in words]
             trust += [min(a.trust, b.trust) for a, b in pairs]
-            sizes += len(words), len(pairs)
+            is_pair += [0] * len(words) + [1] * len(pairs)
+            offsets.append(len(terms))
         return Queries(
-            np.cumsum([0, *sizes], dtype=np.int64)[::2].copy(),
+            np.array(offsets, np.int64),
             np.array(terms, np.uint64),
-            np.array([False, True] * len(texts)).repeat(sizes),
+            np.array(is_pair, np.uint8),
             np.array(trust, np.float64),
             *self._vectors_of(texts, method),
         )
@@ -106,15 +108,8 @@ class QueryReader:
         return 1 - 1 / count if count > 0 else 1
 
     def _vectors_of(self, texts: list[Text], method: str) -> tuple[NDArray[np.int16], Floats]:
-        width = self._table.width
-        codes = np.zeros((len(texts), padded(width)), np.int16)
-        if method == "keywords":
-            return codes, np.zeros(len(texts), np.float32)
-        vectors = self._embedder.matrix(texts)
-        # A unit vector at this scale fits 16 bits, and its product with any codes fits 32.
-        scale = min(2**15 - 2, int(2**31 / (128 * width**0.5)) - width)
-        inverse = inverse_norms(vectors)
-        vectors *= inverse[:, None]
-        vectors *= scale
-        codes[:, :width] = np.rint(vectors, out=vectors)
-        return codes, (inverse > 0) * np.float32(1 / scale)
+        codes = np.zeros((len(texts), padded(self._table.width)), np.int16)
+        steps = np.zeros(len(texts), np.float32)
+        if method != "keywords" and not query_codes(self._embedder.batch(texts), codes, steps):
+            raise FormatError("The vectors are damaged: one holds NaN or infinity.")
+        return codes, steps

@@ -497,7 +497,7 @@ class KeyedVectors(Pickled):
         if isinstance(texts, str):
             if column is not None:
                 raise OptionError("A string is one text, and has no column. Pass Path(name).")
-            return embedder.vector(texts)
+            return embedder.batch([texts]).reshape(-1)
         with memory_errors("embed the texts", _FEWER):
             return embedder.matrix(texts, column, encoding)
 

@@ -85,9 +85,10 @@ class Embedder:
         list(self._filled(list(zip(batches, places, strict=True))))
         return matrix
 
-    def vector(self, text: str) -> Floats:
-        [means] = self._filled([([text], np.empty((1, self.table.width), np.float32))])
-        return means.reshape(-1)
+    def batch(self, texts: list[Text]) -> Floats:
+        """A row for each of a few texts, on the calling thread."""
+        [means] = self._filled([(texts, np.empty((len(texts), self.table.width), np.float32))])
+        return means
 
     def each(self, batches: Iterable[list[Text]]) -> Iterator[Floats]:
         """A matrix for each batch."""
