@@ -28,13 +28,20 @@ def ours(model_name: str, path: Path, simd: str = "", **options: Any) -> Figures
     return figures | quality(vectors.index_to_key, vectors.vectors)
 
 
-def gensim(model_name: str, path: Path, **options: Any) -> Figures:
+def gensim(model_name: str, path: Path, blend: bool = False, **options: Any) -> Figures:
+    """With `blend`, its output vectors are added to its input vectors in just the way of ours."""
+    import numpy as np
     from gensim import models
+
+    from wordkiln.models.word2vec.blend import blended
 
     figures = Figures()
     with measured(figures):
-        vectors = getattr(models, model_name)(corpus_file=str(path), **options).wv
-    return figures | quality(vectors.index_to_key, vectors.vectors)
+        model = getattr(models, model_name)(corpus_file=str(path), **options)
+        matrix, counts = model.wv.vectors, np.asarray(model.wv.expandos["count"])
+        if blend:
+            matrix = blended(matrix, model.syn1neg, counts, model.sample)
+    return figures | quality(model.wv.index_to_key, matrix)
 
 
 def fasttext(path: Path, bucket: int = 0, **options: Any) -> Figures:

@@ -326,7 +326,7 @@ def check_msvc():
     includes = "".join(f"#include <{name}.h>\n" for name in MSVC_HEADERS.split())
     prelude.write_text(f"{includes}{MSVC_PRELUDE}#pragma GCC poison {' '.join(builtins)}\n")
     # Like MSVC, this allows every intrinsic everywhere.
-    options = ["-fms-extensions", "-march=x86_64_v4", "-Wno-language-extension-token"]
+    options = ["-fms-extensions", "-march=icelake_server", "-Wno-language-extension-token"]
     compile_sources("msvc-branches", [*zig_cc("x86_64-windows-gnu"), *options, "-include", prelude])
 
 

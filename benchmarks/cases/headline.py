@@ -11,8 +11,9 @@ WIDE = {"vector_size": 300}
 TREE = SKIPGRAM | {"negative": 0}
 # The rate, the buckets and the noise exponent are fastText's own.
 SUBWORDS = STANDARD | {"epochs": 1, "alpha": 0.05, "bucket": 2_000_000, "ns_exponent": 0.5}
-# gensim comes near the quality of its skip-gram soonest with CBOW.
-GENSIM_BEST = CBOW | {"alpha": 0.075}
+# gensim reaches a given quality soonest as we do: with CBOW at a high rate, and the blend.
+GENSIM_BEST = CBOW | {"epochs": 6, "blend": True}
+RATES = 0.075, 0.1
 # Times the peer's speed, with AVX-512 and with AVX2.
 TARGETS = {
     "skip-gram": (36, 26),
@@ -46,9 +47,11 @@ def run(bench: Bench) -> None:
     found = bench.measure("GloVe", ours, "GloVe", path, **GLOVE)
     bench.target("times gensim's skip-gram", skipgram["seconds"] / found["seconds"], ">=", 30)
 
-    found = row("CBOW", peer("CBOW", sg=0, **CBOW), architecture="cbow", **CBOW)
-    best = peer("at its best", sg=0, **GENSIM_BEST)
-    print(f"  our CBOW has {best['seconds'] / found['seconds']:.1f} times its speed")
+    row("CBOW", peer("CBOW", sg=0, **CBOW), architecture="cbow", **CBOW)
+    blends = [peer(f"blend at {rate}", sg=0, **GENSIM_BEST | {"alpha": rate}) for rate in RATES]
+    best = max(blends, key=lambda figures: figures["analogies"])
+    found = bench.measure("no options", ours, "Word2Vec", path, workers=2)
+    print(f"  times the speed of gensim's best: {best['seconds'] / found['seconds']:.1f}")
 
     original = bench.measure("fastText", fasttext, path, peer=True, **SUBWORDS)
     found = row("subwords", original, "FastText", **SUBWORDS)

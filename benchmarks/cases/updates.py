@@ -42,7 +42,7 @@ def text(corpus: Path, name: str) -> Figures:
     import wordkiln as wk
 
     old, updates = _split(corpus)
-    reference = wk.Word2Vec(old + updates["once"][0], seed=7).train().wv
+    reference = wk.Word2Vec(old + updates["once"][0], architecture="skipgram", seed=7).train().wv
     first = Word2Vec(old, sg=1, **STANDARD) if name == "gensim" else getattr(wk, name)(old).train()
     known = list(first.wv.index_to_key)
     figures = quality(known, first.wv.vectors)

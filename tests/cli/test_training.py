@@ -29,6 +29,14 @@ def test_every_model_trains_is_described_and_updates(shell, name):
     assert "new" in wk.load("m.kiln").counts
 
 
+def test_a_recommender_updates_as_it_does_in_python(shell):
+    shop = wk.Recommender([["Tea", "milk"], ["beer", "crisps"]] * 10, workers=1).train()
+    shop.save("shop.kiln")
+    Path("today.txt").write_text("Tea Lemon\nTea Lemon milk\nTea Lemon Honey\n" * 10)
+    assert shell.json("update shop.kiln today.txt --half-life 2")["added"] == ["Lemon", "Honey"]
+    assert wk.load("shop.kiln").recommend(["Tea"], topn=1)[0][0] == "Lemon"
+
+
 def test_every_option_has_a_flag(shell):
     help = shell("train --help").stdout.split()
     assert {flag_of(name) for kind in MODELS.values() for name in options_of(kind)} <= set(help)

@@ -61,7 +61,29 @@ def test_the_advice_for_a_lost_function_works(tmp_path):
 
 def test_the_advice_for_text_without_spaces_works(recwarn):
     texts = ["吾輩は猫である名前はまだ無い", "どこで生れたか頓と見当がつかぬ"]
-    with pytest.warns(wk.WordkilnWarning, match='"characters"'):
+    with pytest.raises(wk.CorpusError, match='"characters"'):
         list(wk.Corpus(texts))
     assert wk.Corpus(texts, tokenizer="characters").n_tokens == len("".join(texts))
     assert not recwarn
+
+
+CLAUSES = [f"吾輩は猫である名前はまだ無い{chr(0x4E00 + number)}" for number in range(40)]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        lambda texts: wk.Word2Vec(texts, min_count=1).train(),
+        lambda texts: wk.TextEncoder(texts).train(),
+        lambda texts: wk.TextIndex(texts).train(),
+        wk.duplicates,
+    ],
+)
+def test_clauses_are_never_taken_for_words(job):
+    with pytest.raises(wk.CorpusError, match="without spaces"):
+        job(CLAUSES)
+
+
+def test_a_few_clauses_among_words_are_only_warned_of():
+    with pytest.warns(wk.WordkilnWarning, match="without spaces"):
+        assert wk.Corpus(CLAUSES + ["one two three"] * 100).n_tokens == 340

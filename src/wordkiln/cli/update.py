@@ -10,11 +10,12 @@ from wordkiln.cli.common import json_option, print_json, print_line
 from wordkiln.cli.encoders import encoder_arguments, encoder_flags
 from wordkiln.cli.files import check_output, kiln_file
 from wordkiln.cli.models import given_options, model_flags, model_format, open_data, save_model
-from wordkiln.cli.texts import COLUMN, progress_option, reading_options, text_files
+from wordkiln.cli.texts import COLUMN, progress_option, reading_options, source_of_files, text_files
 from wordkiln.errors import CorpusError, FormatError
 from wordkiln.models.base import Model, state_of, update_options
 from wordkiln.models.loading import load
 from wordkiln.models.options import options_of
+from wordkiln.models.recommender.model import Recommender
 from wordkiln.models.registry import kind_of
 
 _SHOWN = 10
@@ -43,30 +44,35 @@ def command(
     as_json: bool,
     **values: Any,
 ) -> None:
-    """Go on training a saved model with new text.
+    """Go on training a saved model with new text, or a recommender with new baskets.
 
     The text is tokenized as the model's first was. MODEL is replaced once all has gone well.
     """
     model = load(path)
-    kind = type(model).__name__
-    if not isinstance(model, Model):
+    kind, reading = type(model).__name__, {"encoding": encoding, "column": column}
+    if not isinstance(model, Model | Recommender):
         raise FormatError(
             f"{path} holds a {kind}, which cannot be updated. To start from vectors, use "
             "wordkiln train --init."
         )
-    taught = encoder_arguments(type(model), values)
-    options = given_options(values, update_options(type(model)), f"An update of {kind}")
     if not output and not kiln_file(path):
         raise click.UsageError(f"{path} is another tool's file, which is not replaced. Give -o.")
     check_output(output or path, text_files(paths))
-    format = model_format(type(model), output, None) if output else None
     is_in_place = not output or Path(output).resolve() == Path(path).resolve()
+    options, what = encoder_arguments(type(model), values), f"An update of {kind}"
+    if isinstance(model, Recommender):
+        values |= {"label": label, "workers": workers}
+        options |= given_options(values, ("half_life", "freeze"), what) | reading
+        source, format = source_of_files(paths), None
+    else:
+        options |= given_options(values, update_options(type(model)), what)
+        options |= given_options({"label": label}, options_of(type(model)), what)
+        format = model_format(type(model), output, None) if output else None
+        model.workers, like = workers, state_of(model).pipeline
+        source, added = open_data(kind_of(type(model)), paths, reading, options.get("tags"), like)
+        options |= added
     output = output or path
-    model.workers = workers
-    options |= given_options({"label": label}, options_of(type(model)), f"An update of {kind}")
-    reading, like = {"encoding": encoding, "column": column}, state_of(model).pipeline
-    source, added = open_data(kind_of(type(model)), paths, reading, options.get("tags"), like)
-    update = model.update(source, progress=progress, **options | added | taught)
+    update = model.update(source, progress=progress, **options)
     if is_in_place and (update.forgotten or 0) > _MOST_FORGOTTEN:
         raise CorpusError(
             f"{path} is left as it was: after this update it would get about "

@@ -23,7 +23,7 @@ from wordkiln.data.phrases import Pairs, Phrases, find_phrases, join_phrases, sp
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.files import Files
 from wordkiln.data.sources.frames import Cells
-from wordkiln.data.sources.mistakes import refuse_near_misses, warn_of_missing_spaces
+from wordkiln.data.sources.mistakes import missing_spaces, refuse_near_misses, require_words
 from wordkiln.data.sources.texts import Source as Source
 from wordkiln.data.sources.texts import (
     Text,
@@ -236,6 +236,7 @@ class Corpus(Pickled):
                 )
             try:
                 text, had_text = (encode(), True) if encode else self._encode_source(workers)
+                require_words(text, had_text and self._reading.tokenizer)
                 self._result = self._finished(text, had_text)
             except BaseException as error:
                 self._note_failure(f"{type(error).__name__}: {error}".rstrip(":. "))
@@ -386,6 +387,7 @@ def encode_rows(
     *,
     tokenizer: Tokenizer = "words",
     workers: int | None = None,
+    needs_words: bool = False,
 ) -> tuple[Encoded, Pipeline]:
     """Encode texts as documents, and say how they were cut: by `pipeline`, or else by `tokenizer`.
 
@@ -394,6 +396,7 @@ def encode_rows(
     """
     tokenizer = pipeline.tokenizer if pipeline else tokenizer
     text, had_text = encode_texts(numbered, tokenizer, _MOST_TYPES, workers)
+    require_words(text, needs_words and had_text and tokenizer)
     for pairs in pipeline.phrases if pipeline and text.n_tokens else ():
         text = join_phrases(text, pairs)
     warn_about(text, cut_by_us=had_text and tokenizer in BY_CHUNK, from_files=False)
@@ -424,7 +427,7 @@ def read_with(corpus: Corpus, encode: Callable[[], Encoded]) -> tuple[Encoded, P
 
 def warn_about(text: CountedText, *, cut_by_us: bool, from_files: bool) -> None:
     """Warn of text that is probably not what was meant. The ids are not looked at."""
-    if cut_by_us:
-        warn_of_missing_spaces(text.types, text.counts)
+    if cut_by_us and (problem := missing_spaces(text.types, text.counts, 0.03)):
+        warn(problem)
     if from_files and text.n_tokens == text.n_sentences > 100:
         warn("Every line has one token, so no word has a neighbour. Put a sentence on a line.")

@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 from wordkiln.data.corpus import Corpus, Source, warn_about
+from wordkiln.data.sources.mistakes import require_words
 from wordkiln.data.tokenizers import BY_CHUNK
 from wordkiln.distributed.parts import Parts
 from wordkiln.distributed.replicas import Recipe, Replicas, ReplicaSchedule, SpreadText
@@ -150,6 +151,7 @@ def _train_replicas(options: dict[str, Any], model: Model[Any], source: Any, run
         if not has_documents:
             read_here.cache_clear()
         if not parts.is_read_here and parts.pipeline and isinstance(source, Corpus):
+            require_words(text, parts.pipeline.tokenizer)
             cut_by_us = parts.pipeline.tokenizer in BY_CHUNK
             warn_about(text, cut_by_us=cut_by_us, from_files=parts.are_files)
         learn(model, text, parts.pipeline_for(text), run, options, make_schedule)

@@ -27,6 +27,7 @@ from wordkiln.data.encoding.ids import MOST_IDS_IN_MEMORY, Ids, stretches, with_
 from wordkiln.data.encoding.reading import Reading, encode_files
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.files import rereadable_files
+from wordkiln.data.sources.mistakes import require_words
 from wordkiln.distributed.session import (
     caught_warnings,
     cores_by_node,
@@ -189,5 +190,6 @@ def read(corpus: Corpus, workers: int | None) -> tuple[Encoded | RemoteText, Pip
         # Phrases and pruning rewrite the ids by what the whole text holds.
         whole = replace(text.on_cluster.assembled(), types=text.types)
         return read_with(corpus, lambda: merge([whole], most))
+    require_words(text, reading.tokenizer)
     warn_about(text, cut_by_us=isinstance(reading.tokenizer, str), from_files=True)
     return text, pipeline_of(corpus)

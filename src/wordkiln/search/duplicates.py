@@ -81,7 +81,9 @@ def duplicates(
         encoded, pipeline = encoded_of(texts, workers), pipeline_of(texts)
     else:
         numbered = enumerate(texts_of(texts, column, encoding=encoding), 1)
-        encoded, pipeline = encode_rows(numbered, tokenizer=tokenizer, workers=workers)
+        encoded, pipeline = encode_rows(
+            numbered, tokenizer=tokenizer, workers=workers, needs_words=True
+        )
     span = _CHARACTERS_IN_A_SHINGLE if pipeline.tokenizer == "characters" else _WORDS_IN_A_SHINGLE
     with Pool(workers) as pool:
         return _groups(_first_copies(dataset_of(encoded), span, threshold, pool, progress))

@@ -146,6 +146,7 @@ class TextIndex(Pickled):
                 pipeline_of(source) if isinstance(source, Corpus) else None,
                 tokenizer=self._tokenizer or _tokenizer_to_share(self._given_table) or "words",
                 workers=self._workers,
+                needs_words=True,
             )
             if not encoded.n_tokens:
                 raise CorpusError("There is nothing to index: the texts have no word.")

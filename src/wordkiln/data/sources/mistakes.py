@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wordkiln.data.encoding.encoded import CountedText
 from wordkiln.data.tokenizers import words
 from wordkiln.errors import CorpusError, warn
 from wordkiln.formats.keys import Key
@@ -105,7 +106,8 @@ def warn_of_saved_lists(texts: Iterable[str]) -> None:
     warn(f"{found}They are cut as ordinary text. {advice}")
 
 
-def warn_of_missing_spaces(types: Sequence[Key], counts: NDArray[np.int64]) -> None:
+def missing_spaces(types: Sequence[Key], counts: NDArray[np.int64], share: float) -> str | None:
+    """A message, if more than that share of the tokens are clauses of a script without spaces."""
     step = len(types) // 5000 + 1
     sample = zip(types[::step], counts[::step].tolist(), strict=True)
     run_on = [
@@ -113,9 +115,16 @@ def warn_of_missing_spaces(types: Sequence[Key], counts: NDArray[np.int64]) -> N
         for token, count in sample
         if isinstance(token, str) and not token.isascii() and re.search(_RUN_ON, token)
     ]
-    if step * sum(count for _, count in run_on) > 0.03 * counts.sum():
-        warn(
-            "The text seems to be written without spaces, so whole clauses such as "
-            f"{run_on[0][0][:20]!r} became single tokens. Give Corpus a tokenizer=: "
-            '"chinese", "japanese", "characters", or a function that finds its words.'
-        )
+    if step * sum(count for _, count in run_on) <= share * counts.sum():
+        return None
+    return (
+        "The text seems to be written without spaces, so whole clauses such as "
+        f"{run_on[0][0][:20]!r} became single tokens. Pass tokenizer=: "
+        '"chinese", "japanese", "characters", or a function that finds its words.'
+    )
+
+
+def require_words(text: CountedText, tokenizer: object) -> None:
+    """Refuse a text of which the default tokenizer made mostly clauses: they hardly ever recur."""
+    if tokenizer == "words" and (problem := missing_spaces(text.types, text.counts, 0.5)):
+        raise CorpusError(problem)

@@ -219,7 +219,9 @@ class Sources:
     ) -> tuple[Encoded, Pipeline]:
         numbered = enumerate(sample.watch(texts) if sample else texts, 1)
         tokenizer = self._reading.tokenizer if self._reading else "words"
-        text, pipeline = encode_rows(numbered, pipeline, tokenizer=tokenizer, workers=workers)
+        text, pipeline = encode_rows(
+            numbered, pipeline, tokenizer=tokenizer, workers=workers, needs_words=pipeline is None
+        )
         if not text.n_tokens:
             raise CorpusError(f"{subject} empty: there are no tokens. Check the source.")
         return text, pipeline
