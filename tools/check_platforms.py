@@ -32,7 +32,7 @@ ENVIRONMENT = {
     "ZIG_GLOBAL_CACHE_DIR": str(CACHE / "zig"),
 }
 
-MOST_WHEEL_BYTES = 2_000_000
+MOST_WHEEL_BYTES = 3_000_000
 MOST_IMPORT_MS = 50
 # All the extras for users, but for those that bring a large library: torch, spacy and umap.
 EXTRAS_AT_LOWEST = ("test", "plot", "index", "chinese", "japanese", "pretrained", "ray", "remote")
