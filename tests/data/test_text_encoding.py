@@ -186,6 +186,6 @@ def test_real_text_in_nfd(data, name):
     assert corpus.counts == Counter(words(text))
 
 
-def test_text_without_spaces_warns(data):
-    with pytest.warns(wk.WordkilnWarning, match="tokenizer="):
+def test_text_without_spaces_is_refused(data):
+    with pytest.raises(wk.CorpusError, match="tokenizer="):
         list(wk.Corpus(data / "text/ja_soseki_neko.txt"))

@@ -24,13 +24,18 @@ def descendants(pid):
                 yield from descendants(child)
 
 
-def addresses_of(pids):
-    """Both ends of these processes' TCP and UDP sockets, but not the far end of a listener."""
+def open_files():
+    """Those of this process and of its descendants."""
     held = set()
-    for pid in pids:
+    for pid in [os.getpid(), *descendants(os.getpid())]:
         for descriptor in Path(f"/proc/{pid}/fd").glob("*"):
             with suppress(OSError):
                 held.add(os.readlink(descriptor))
+    return held
+
+
+def addresses_of(held):
+    """Both ends of the TCP and UDP sockets among them, but not the far end of a listener."""
     for table in Path("/proc/net").glob("[tu][cd]p*"):
         for row in map(str.split, table.read_text().splitlines()[1:]):
             if f"socket:[{row[9]}]" in held:
@@ -47,18 +52,17 @@ def test_it_asks_for_a_token_calls_nobody_and_leaves_nothing_behind(
     folder, make, contents, monkeypatch
 ):
     def look(model, epoch):
-        pids = list(descendants(os.getpid()))
-        addresses.update(addresses_of([os.getpid(), *pids]))
+        addresses.update(addresses_of(open_files() - earlier))
         seen.append(ray.get(ray.remote(lambda: dict(os.environ)).options(num_cpus=0).remote()))
 
     addresses, seen, on_terminate = set(), [], signal.getsignal(signal.SIGTERM)
     # Ray is as on Linux by default, except that looking for an outward address fails the test.
     monkeypatch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", True)
     monkeypatch.setattr("ray._private.services.node_ip_address_from_perspective", pytest.fail)
-    before = dict(os.environ)
+    before, earlier = dict(os.environ), open_files()  # another test may have left a connection
     model = wk.distributed.train(make("GloVe", folder), 2, callbacks=[look])
     assert addresses
-    assert all(address.is_loopback for address in addresses)
+    assert [address for address in addresses if not address.is_loopback] == []
     assert seen[0]["RAY_AUTH_MODE"] == "token"
     assert seen[0].get("http_proxy", "") == before.get("http_proxy", "")
     assert os.environ.get("http_proxy") == before.get("http_proxy")

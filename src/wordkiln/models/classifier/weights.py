@@ -211,8 +211,8 @@ def read_weights(
         grids=grids if all(grids) else None,
         **facts,
     )
-    if (weights.label_counts < 0).any():
-        raise file.damaged("a label has a negative count")
+    if weights.label_counts.min() < 0 or weights.label_counts.sum(dtype=np.float64) > 2**53:
+        raise file.damaged("the counts of its labels are impossible")
     lengths: dict[str, int | None] = {"ngram_counts": len(buckets), "curve": None}
     lengths |= dict.fromkeys(("bias", "scale", "shift", "prior", "thresholds"), len(labels))
     found: dict[str, Any] = {
