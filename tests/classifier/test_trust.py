@@ -8,6 +8,7 @@ from labelled_samples import LABELS, OBJECTIVES, TEST, TEXTS, make, trained, wei
 
 import wordkiln as wk
 from wordkiln.models.base import state_of
+from wordkiln.models.classifier.calibration import Trial, calibrated
 
 
 def noisy(count, shares, seed=0, clue=0.25, length=12):
@@ -176,3 +177,15 @@ def test_it_meets_its_targets_on_goemotions(data):
     model = wk.Classifier(*rows("train"), deterministic=True).train()
     assert len(model.labels) == 28 and max(model.thresholds.values()) < 0.5
     assert model.evaluate(*rows("test")).micro_f1 > 0.52
+
+
+def test_a_bias_that_would_cost_accuracy_is_left_out():
+    # The lead of label 0, how many texts have that lead, and how many of those have label 0.
+    groups = [(0.1, 2000, 1900), (-0.1, 200, 0), (5, 100, 80), (-5, 100, 20)]
+    leads = np.concatenate([np.full(count, lead) for lead, count, _ in groups])
+    is_first = np.concatenate([np.arange(count) < firsts for _, count, firsts in groups])
+    scores, truths = np.column_stack([leads, 0 * leads]), np.column_stack([is_first, ~is_first])
+    trial, prior = Trial(scores, 1.0 * truths, np.ones((2400, 1)), True), np.array([[1.0, -1.0]])
+    assert trial.fitted(prior)[1] < trial.fitted(prior[:0])[1] - 100
+    model = state_of(wk.Classifier(*noisy(40, [1, 1])).train()).weights
+    assert not calibrated(model, trial, "softmax", prior).shift.any()

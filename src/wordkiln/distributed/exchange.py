@@ -54,8 +54,8 @@ class Rounds:
 
     @property
     def merges(self) -> float:
-        """How often the average row is merged in a run."""
-        return _MERGES_FOR_EACH_DOUBLING * max(1, math.log2(self.replicas))
+        """How often the average row is merged in a run. Two replicas need as many as four."""
+        return _MERGES_FOR_EACH_DOUBLING * max(2, math.log2(self.replicas))
 
 
 class Changes(NamedTuple):

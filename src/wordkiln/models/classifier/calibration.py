@@ -98,6 +98,10 @@ class Trial:
         scores = self.scores * x[0] + x[1:] @ biases
         return np.asarray(np.exp(scores - self._log_totals(scores)))
 
+    def accuracy(self, x: Doubles, biases: Doubles) -> float:
+        best = (self.scores * x[0] + x[1:] @ biases).argmax(axis=1)
+        return float(np.average(self.truths[np.arange(len(best)), best], None, self.weights[:, 0]))
+
     def _loss(self, x: Doubles, biases: Doubles, start: Doubles) -> float:
         scores = self.scores * x[0] + x[1:] @ biases
         losses = self._log_totals(scores) * (self.truths if self.is_softmax else 1)
@@ -137,7 +141,10 @@ def calibrated(
     x, loss = trial.fitted(biases)
     if trial.is_softmax and len(priors) == 1:
         plain, plain_loss = trial.fitted(biases[:0])
-        x = x if loss + _LEAST_GAIN < plain_loss else np.append(plain, 0)
+        plain = np.append(plain, 0)
+        # Biases can raise the likelihood and yet move the best label the wrong way.
+        is_as_right = trial.accuracy(x, biases) >= trial.accuracy(plain, biases)
+        x = x if loss + _LEAST_GAIN < plain_loss and is_as_right else plain
     if x[0] < _LEAST_SCALE:  # the model has learnt nothing, so it answers with the labels' shares
         x = np.append(_LEAST_SCALE, np.eye(len(biases))[len(priors) - 1])
     chances, shift = trial.probabilities(x, biases), np.asarray(x[1:] @ biases, np.float32)

@@ -24,6 +24,8 @@ from wordkiln.runtime.blas import single_threaded_blas
 # The last epochs, as shares of the run's epochs and of its learning rate. They take the texts that
 # were kept back several times each, among that many times more of the others.
 _EPOCHS, _ALPHA, _OTHERS = 0.15, 0.6, 9
+# Where that leaves many texts out, a higher rate would unlearn more than it learns.
+_MOST_TEXTS, _ALPHA_ON_A_SAMPLE = 0.9, 0.1
 
 
 class _Sample(NamedTuple):
@@ -65,7 +67,9 @@ def finished(
 
     texts = LabelledText.joined([s.held_out for s in samples] + [s.learnt for s in samples])
     examples, held_out = Examples.of(config, model, texts), np.arange(count)
-    epochs, alpha = max(1, round(_EPOCHS * done)), _ALPHA * config.alpha
+    has_most = len(texts.targets) >= _MOST_TEXTS * data.text.n_sentences
+    epochs = max(1, round(_EPOCHS * done))
+    alpha = (_ALPHA if has_most else _ALPHA_ON_A_SAMPLE) * config.alpha
     given = texts.targets.weights
     repeats = np.ones(len(texts.targets)) if given is None else given.copy()
     repeats[held_out] *= max(1, 0.9 * done / epochs)

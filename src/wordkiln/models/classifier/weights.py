@@ -17,7 +17,7 @@ from wordkiln.formats.quantized import Grid, pack_rows, unpack_rows
 from wordkiln.models.word2vec import huffman
 from wordkiln.models.word2vec.trees import fasttext_tree
 from wordkiln.runtime.checks import Whole
-from wordkiln.runtime.memory import Floats, kernel_rows
+from wordkiln.runtime.memory import Floats, compacted, kernel_rows
 from wordkiln.vectors.ngrams import ngram_rows
 
 _WORDS_AT_ONCE = 50_000
@@ -146,7 +146,7 @@ class ClassifierWeights(Weights):
         return np.divide(sums, parts[:, None], dtype=np.float32) if self.features.max_n else sums
 
     def finished(self) -> Self:
-        return self.mapped(np.ascontiguousarray)
+        return self.mapped(lambda a: compacted(a) if a.ndim == 2 else np.ascontiguousarray(a))
 
     def are_finite(self) -> bool:
         matrices = self.end, self.words, self.ngrams, self.outputs
