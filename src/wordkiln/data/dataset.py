@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
-from wordkiln.data.encoding.ids import Ids, stretches
+from wordkiln.data.encoding.ids import Ids, sentence_bounds, stretches
 
 Offsets = NDArray[np.int64]
 
@@ -86,11 +86,7 @@ def dataset_of(text: Encoded) -> Dataset:
 
 def row_bounds(text: Encoded) -> Offsets:
     """Where each of those rows starts in `text.ids`, and the last ends. End marks are within."""
-    ends, done = [np.zeros(1, np.int64)], 0
-    for stretch in stretches(text.ids):
-        ends.append(done + 1 + np.flatnonzero(stretch < 0))
-        done += len(stretch)
-    bounds = np.concatenate(ends)
+    bounds = sentence_bounds(text.ids)
     if (text.ids[bounds[1:] - 1] == DOCUMENT_END).all():
         places = text.empty_documents - np.arange(len(text.empty_documents))
         bounds = np.insert(bounds, places, bounds[places])

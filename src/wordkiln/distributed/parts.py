@@ -19,6 +19,7 @@ import numpy as np
 from wordkiln.data.corpus import Corpus, Unread, tokenizer_for_later, unread
 from wordkiln.data.encoding.builder import merge
 from wordkiln.data.encoding.encoded import DOCUMENT_END, CountedText, Encoded
+from wordkiln.data.encoding.ids import sentence_bounds
 from wordkiln.data.encoding.reading import encode_files, encode_texts
 from wordkiln.data.labelled import LabelledReader, LabelledSource, LabelledText, read_labelled
 from wordkiln.data.pipeline import Pipeline
@@ -150,7 +151,7 @@ def split(data: Text, count: int) -> Iterator[Text]:
     """Parts of a text that is encoded already. Each lists all of its types."""
     text = words_of(data)
     if isinstance(data, LabelledText | TaggedText):
-        bounds = np.append(0, np.flatnonzero(text.ids < 0) + 1)
+        bounds = sentence_bounds(text.ids)
     else:
         even = np.linspace(0, len(text.ids) - 1, count * _STRETCHES_FOR_EACH + 1).astype(np.int64)
         ends = [

@@ -4,18 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordkiln.data.encoding.encoded import DOCUMENT_END, Encoded
-from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.encoding.ids import sentence_bounds
 
 Offsets = NDArray[np.int64]
 
 
 def sentence_ends(text: Encoded) -> Offsets:
     """The position of each sentence's end mark."""
-    start, ends = 0, []
-    for ids in stretches(text.ids):
-        ends.append(start + np.flatnonzero(ids < 0))
-        start += len(ids)
-    return np.concatenate(ends).astype(np.int64)
+    return sentence_bounds(text.ids)[1:] - 1
 
 
 def document_numbers(text: Encoded) -> tuple[Offsets, int]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from wordkiln._native.kernels import fit_documents
+from wordkiln.data.encoding.ids import sentence_bounds
 from wordkiln.data.lexicon import Lexicon
 from wordkiln.data.pipeline import Pipeline
 from wordkiln.data.sources.texts import Text
@@ -51,7 +52,7 @@ class Inferrer:
         """A row for each text. It is zero if none of its words is known."""
         ids = np.concatenate(list(self._lexicon.imap(self._lexicon.marked, batches, workers)))
         np.minimum(ids, len(self._entries) - 1, out=ids)
-        config, bounds = self._config, np.append(0, np.flatnonzero(ids < 0) + 1)
+        config, bounds = self._config, sentence_bounds(ids)
         vectors = kernel_rows(len(bounds) - 1, config.vector_size)
         vectors[:] = self._start
         rates = np.linspace(alpha, min_alpha, epochs + 1, dtype=np.float32)

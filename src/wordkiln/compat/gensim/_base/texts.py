@@ -14,7 +14,7 @@ import numpy as np
 
 from wordkiln.compat.gensim._base.arrays import Array
 from wordkiln.data.encoding.encoded import Encoded
-from wordkiln.data.encoding.ids import stretches
+from wordkiln.data.encoding.ids import sentence_bounds
 from wordkiln.data.encoding.reading import Reading, encode_files, encode_items
 from wordkiln.errors import MissingFileError, OptionTypeError, warn
 from wordkiln.io.pickling import public
@@ -185,8 +185,4 @@ def checked_source(sentences: Any, corpus_file: Any, reader: type = LineSentence
 
 
 def _lengths(text: Encoded) -> Array:
-    ends, start = [np.array([-1])], 0
-    for stretch in stretches(text.ids):
-        ends.append(start + np.flatnonzero(stretch < 0))
-        start += len(stretch)
-    return np.diff(np.concatenate(ends)) - 1
+    return np.diff(sentence_bounds(text.ids)) - 1
